@@ -1,0 +1,144 @@
+"""Match true labels to the columns of a score matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from topk.arrays import Array
+from topk.errors import InputError, Where, examples, quote
+from topk.labels import Labels, largest
+from topk.names import affixes, marks_scores
+from topk.spelling import loose, mostly_integers
+
+_UNKNOWN, _REPEATED = -1, -2
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Class names in column order."""
+
+    names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _affixes(self) -> tuple[str, str]:
+        return affixes(list(self.names))
+
+    @cached_property
+    def bare(self) -> Sequence[str]:
+        """The names without a prefix or suffix that they all share."""
+        prefix, suffix = self._affixes
+        return [name[len(prefix) : len(name) - len(suffix)] for name in self.names] if prefix or suffix else self.names
+
+    @cached_property
+    def shown(self) -> tuple[str, ...]:
+        """The names for display: `cat` for `prob_cat`, but `LABEL_0` as it is."""
+        return tuple(self.bare) if any(map(marks_scores, self._affixes)) else self.names
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        """Whether an integer label is one of these names rather than a column index."""
+        return mostly_integers(self.bare)
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return _index(self.bare) | _index(self.names)
+
+    @cached_property
+    def _loose(self) -> dict[str, int]:
+        return _index(list(map(loose, self.bare))) | _index(list(map(loose, self.names)))
+
+    def find(self, labels: Sequence[str], exact: bool = False) -> Array:
+        """The column of each label, negative where no one class has that name."""
+        found = np.array([self._exact.get(label, _UNKNOWN) for label in labels], np.intp)
+        if not exact:
+            for position in np.flatnonzero(found == _UNKNOWN).tolist():
+                found[position] = max(self._loose.get(loose(labels[position]), _UNKNOWN), _UNKNOWN)
+        return found
+
+    def refuse_repeats(self) -> None:
+        """Labels cannot be matched against a name that stands twice."""
+        if repeated := [name for name in self.names if self._exact[name] == _REPEATED]:
+            raise InputError(
+                f"more than one class is named {examples(dict.fromkeys(repeated))}",
+                "Give each class its own name, or give the true labels as column indices.",
+            )
+
+
+def _index(names: Sequence[str]) -> dict[str, int]:
+    index = {name: column for column, name in enumerate(names)}
+    if len(index) < len(names):
+        index |= {name: _REPEATED for column, name in enumerate(names) if index[name] != column}
+    return index
+
+
+def to_columns(labels: Labels, classes: Classes | None, width: int, base: int, exact: bool, where: Where) -> Labels:
+    """The labels as column indices. Integer labels count from `base`."""
+    if labels.names is None and (classes is None or not classes.are_numbers):
+        columns = labels.codes - base if base else labels.codes
+        if largest(columns) >= width:
+            raise _no_column(labels, int(np.argmax(columns.view(np.uintp) >= width)), width, base, where)
+        return replace(labels, codes=columns) if base else labels
+    if classes is None:
+        if not len(labels.codes):
+            return replace(labels, names=None)
+        raise _no_names(labels, where)
+    classes.refuse_repeats()
+    # Names that start at 1 already count as such labels do.
+    moved = labels.names is None and base and (base != 1 or classes.find(["0"])[0] >= 0)
+    named = (replace(labels, codes=labels.codes - base) if moved else labels).as_names()
+    columns = classes.find(named.names or (), exact)[named.codes]
+    if len(columns) and columns.min() < 0:
+        position = int(np.argmax(columns < 0))
+        raise InputError(
+            f"the true label {quote(labels.name(labels.codes[position]))} is none of the classes "
+            f"({examples(classes.shown, 6)})",
+            _likely_fix(labels.codes[position], width, base) if labels.names is None else _UNKNOWN_NAME_FIX,
+            where(labels.row_of(position)),
+        )
+    return replace(labels, codes=columns, names=None)
+
+
+_UNKNOWN_NAME_FIX = "Correct the label, add a score column for it, or leave such rows out with `ignore_index=LABEL`."
+
+
+def _likely_fix(label: int, width: int, base: int) -> str:
+    if label == width and not base:
+        return "If the labels count from 1, pass `label_base=1`."
+    if label < 0:
+        return f"If it marks rows to leave out, pass `ignore_index={label}`."
+    return "Check that the last axis holds one score per class, or name the classes with `classes=FILE`."
+
+
+def _no_column(labels: Labels, position: int, width: int, base: int, where: Where) -> InputError:
+    label = int(labels.codes[position])
+    return InputError(
+        f"the true label {label} is no class: {width:,} score columns stand for labels {base} to {width - 1 + base}",
+        _likely_fix(label, width, base),
+        where(labels.row_of(position)),
+    )
+
+
+def _no_names(labels: Labels, where: Where) -> InputError:
+    words = np.array([not name.removeprefix("-").isdecimal() for name in labels.names or ()])[labels.codes]
+    position = int(np.argmax(words))
+    return InputError(
+        f"the true label {quote(labels.name(labels.codes[position]))} is not a column index, "
+        "and the score columns have no names",
+        "Correct the label, or name the classes in column order with `classes=FILE`. Their order is never guessed.",
+        where(labels.row_of(position)),
+    )
+
+
+def outside_only(truth: Labels, outside: Array, where: Where) -> InputError:
+    """The error for true labels, marked by `outside`, that are not among the classes to rank."""
+    position = int(np.argmax(outside))
+    return InputError(
+        f"the true label {quote(truth.name(truth.codes[position]))} is outside the classes in only",
+        "Add it to `only=FILE`, or drop the samples of other classes.",
+        where(truth.row_of(position)),
+    )

@@ -1,0 +1,80 @@
+"""pandas and Polars frames as scores, with their classes taken from the column names."""
+
+from typing import Any
+
+import numpy as np
+
+from topk.arrays import Array, library_of
+from topk.classes import Classes
+from topk.columns import HEAD_ROWS, class_columns
+from topk.errors import InputError, examples
+from topk.labels import Labels
+from topk.scores import Scores, plain
+from topk.spelling import as_text, clean_all
+
+_BLOCK_BYTES = 16 << 20
+
+
+def column_names(frame: Any) -> list[str]:
+    """A frame's column names as labels."""
+    columns = frame.columns
+    return clean_all(list(map(as_text, columns.tolist() if hasattr(columns, "tolist") else columns)))
+
+
+def frame_scores(frame: Any, truth: Labels, classes: Classes | None) -> tuple[Scores, list[str]]:
+    """A frame's scores, and the names of the columns that are no class."""
+    names, pandas = column_names(frame), library_of(frame) == "pandas"
+    kinds = {dtype: _kind(dtype) for dtype in set(frame.dtypes)}
+    kind = np.array([kinds[dtype] for dtype in frame.dtypes] if len(kinds) > 1 else [*kinds.values()] * len(names))
+    wanted = kind != "other"
+    labels = truth.take(slice(HEAD_ROWS)).used()
+    if text := [name for name in np.array(names, object)[~wanted] if name in labels]:
+        raise InputError(f"the score column {examples(text)} does not hold numbers", "Convert it to float.")
+    if wanted.sum() > 1 and len(frame) and (classes is None or len(classes) != wanted.sum()):
+        head = _values(_select(frame.head(HEAD_ROWS), wanted, pandas), pandas).astype(np.float64)
+        numeric = np.array(names, object)[wanted].tolist()
+        try:
+            wanted[wanted] = class_columns(numeric, head, kind[wanted] == "integer", labels)
+        except InputError as error:
+            raise InputError(error.cause, "Drop it, or name the classes with `classes=FILE`.") from None
+    frame = _select(frame, wanted, pandas)
+    named = Classes(tuple(np.array(names, object)[wanted]))
+    first = _values(frame.head(1), pandas)
+    if first.shape[1] < 2 or np.may_share_memory(first, _values(frame.head(1), pandas)):
+        scores = Scores.of_array(_values(frame, pandas), named)
+    else:
+        rows_of = frame.iloc if pandas else frame
+        step = max(1, _BLOCK_BYTES // first.nbytes) if first.size else 1
+        scores = Scores(frame.shape, lambda rows: plain(_values(rows_of[rows], pandas)), step, named)
+    return scores, np.array(names, object)[~wanted].tolist()
+
+
+def _kind(dtype: Any) -> str:
+    if hasattr(dtype, "kind"):
+        return {"f": "float", "i": "integer", "u": "integer", "b": "integer"}.get(dtype.kind, "other")
+    return "integer" if dtype.is_integer() or str(dtype) == "Boolean" else "float" if dtype.is_numeric() else "other"
+
+
+def _select(frame: Any, wanted: Array, pandas: bool) -> Any:
+    if wanted.all():
+        return frame
+    positions = np.flatnonzero(wanted).tolist()
+    return frame.iloc[:, positions] if pandas else frame[:, positions]
+
+
+def _values(frame: Any, pandas: bool) -> Array:
+    values: Array = frame.to_numpy()
+    if values.dtype != object:
+        return values
+    return np.asarray(frame.to_numpy(np.float64, na_value=np.nan) if pandas else values.astype(np.float64))
+
+
+def check_indexes(*values: Any) -> None:
+    """Rows are paired by position, so pandas objects whose indexes differ are refused."""
+    indexes = [value.index for value in values if library_of(value) == "pandas" and hasattr(value, "iloc")]
+    for index in indexes[1:]:
+        if len(index) == len(indexes[0]) and not index.equals(indexes[0]):
+            raise InputError(
+                f"the pandas indexes differ ({examples(indexes[0])} against {examples(index)})",
+                "Align them with .loc[y_true.index], or pass .to_numpy() to pair rows by position.",
+            )

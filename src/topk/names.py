@@ -1,0 +1,112 @@
+"""What the name of a column, a JSON key or a stored array suggests that it holds."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+from os.path import commonprefix
+
+
+class Role(Enum):
+    """What a column is for."""
+
+    TRUTH = "truth"
+    GUESS = "guess"
+    SCORE = "score"
+    ID = "id"
+    WEIGHT = "weight"
+    RANK = "rank"
+    EXTRA = "extra"
+    UNKNOWN = "unknown"
+
+
+TRUTH_WORDS = ("true", "truth", "actual", "gold", "gt", "groundtruth", "ground", "target", "expected", "observed",
+               "reference", "answer", "real", "annotation")  # fmt: skip
+GUESS_WORDS = ("pred", "preds", "predict", "predicted", "prediction", "guess", "guesses", "top", "topk", "ranked",
+               "ranking", "candidate", "choice", "suggestion", "argmax", "hat", "yhat", "ypred")  # fmt: skip
+SCORE_WORDS = ("score", "prob", "proba", "probability", "probabilities", "logit", "logprob", "conf", "confidence",
+               "softmax", "likelihood", "similarity", "distance", "vote")  # fmt: skip
+LABEL_WORDS = ("label", "class", "classes", "category", "categories", "y", "ytrue", "ytest")
+ID_WORDS = ("id", "index", "indices", "idx", "file", "filename", "fname", "filepath", "path", "image", "img", "sample",
+            "row", "key", "uid", "uuid", "qid", "query", "name", "unnamed")  # fmt: skip
+EXTRA_WORDS = ("correct", "hit", "loss", "entropy", "margin", "fold", "split", "epoch", "step", "seed", "latency",
+               "time", "timestamp", "age")  # fmt: skip
+_FILLERS = (
+    "is",
+    "ms",
+    "no",
+    "number",
+    "test",
+    "val",
+    "valid",
+    "max",
+    "k",
+    "log",
+    "all",
+    "raw",
+    "model",
+    "level",
+    "value",
+)
+_VOCABULARY = {
+    word: kind
+    for kind, words in {
+        "truth": TRUTH_WORDS, "guess": GUESS_WORDS, "score": SCORE_WORDS, "label": LABEL_WORDS, "id": ID_WORDS,
+        "extra": EXTRA_WORDS, "weight": ("weight",), "rank": ("rank", "position"), "filler": _FILLERS,
+    }.items()
+    for word in words
+}  # fmt: skip
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
+_NUMBERED = re.compile(r"(\D*)([0-9]{1,7})(?:st|nd|rd|th)?(\D*)")
+
+
+@lru_cache(maxsize=4096)
+def kinds(name: str) -> tuple[str, ...]:
+    """The kind of each word in `name`, such as `("truth", "label")` for `True Labels`."""
+    words = [word.lower() for word in _WORD.findall(name) if not word.isdigit()]
+    found = (_VOCABULARY.get(word) or _VOCABULARY.get(word.removesuffix("s"), "other") for word in words)
+    return tuple(kind for kind in found if kind != "filler")
+
+
+def role(name: str) -> Role:
+    """The role that a name suggests. What the column holds has the last word."""
+    found = set(kinds(name))
+    if not name:
+        return Role.ID
+    if "other" in found:
+        # `customer_id` and `true_species` say what they are; `tank_top` and `prob_cat` are classes.
+        first, *_, last = kinds(name) * 2
+        if first in ("guess", "score") or last == "score":
+            return Role.GUESS if first == "guess" and "score" not in found else Role.UNKNOWN
+        if re.search(r"(?i:[\W_](id|idx|index))$|[a-z]I[dD]$", name):
+            return Role.ID
+        return Role.TRUTH if re.match(r"(?i)(true|actual|gold|gt)[\W_]", name) else Role.UNKNOWN
+    for kind in ("score", "weight", "extra", "guess", "truth", "rank"):
+        if kind in found:
+            return Role.TRUTH if found == {"extra", "label"} and "correct" in name.lower() else Role(kind)
+    return Role.TRUTH if "label" in found else Role.ID if found else Role.UNKNOWN
+
+
+def numbered(name: str) -> tuple[str, int] | None:
+    """The stem and number of a name like `guess 2` or `top2_label`."""
+    match = _NUMBERED.fullmatch(name)
+    return (f"{match[1]}#{match[3]}".lower(), int(match[2])) if match else None
+
+
+def affixes(names: list[str]) -> tuple[str, str]:
+    """The whole words that all names start and end with, like `prob_` in `prob_cat` and `prob_dog`."""
+    if len(names) < 2:
+        return "", ""
+    lowered = [name.lower() for name in names]
+    start, end = commonprefix(lowered), commonprefix([name[::-1] for name in lowered])[::-1]
+    prefix = match[0] if (match := re.match(r".*[\W_]", start)) else ""
+    if word := re.match(r"[^\W\d]+", start[len(prefix) :]):
+        rests = [name[len(prefix) + word.end() :] for name in lowered]
+        if all(rest.isdecimal() and len(rest) <= 7 for rest in rests):
+            return prefix + word[0], ""
+    suffix = match[0] if (match := re.search(r"[\W_].*", end)) else ""
+    return (prefix, suffix) if min(map(len, names)) > len(prefix) + len(suffix) else ("", "")
+
+
+def marks_scores(affix: str) -> bool:
+    """Whether a shared prefix or suffix says `these are scores`, as `prob_` and `p(` do."""
+    return bool({"score", "guess"} & set(kinds(affix))) or re.fullmatch(r"(?i)p[\W_]+", affix) is not None

@@ -1,0 +1,1 @@
+"""Format results. Renderers read figures and never compute them."""

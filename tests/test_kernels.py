@@ -1,0 +1,140 @@
+"""One suite holds every kernel to identical integers."""
+
+import math
+import mmap
+import multiprocessing
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import topk
+from topk import kernels
+from topk.arrays import as_numpy
+from topk.scores import Scores
+
+DTYPES = [
+    "f2", "f4", "f8", "g", ">f4", ">f2", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?",
+    ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2,
+]  # fmt: skip
+LAYOUTS = {
+    "C": np.ascontiguousarray,
+    "Fortran": np.asfortranarray,
+    "padded rows": lambda a: np.hstack([a, a], dtype=a.dtype)[:, : a.shape[1]],
+    "padded columns": lambda a: np.asfortranarray(np.vstack([a, a], dtype=a.dtype))[: len(a)],
+    "strided": lambda a: np.repeat(a, 2, axis=1)[:, ::2],
+    "reversed": lambda a: a[::-1, ::-1].copy()[::-1, ::-1],
+}
+
+
+def awkward(dtype, shape, rng):
+    """Few distinct values, among them the extremes, neighbours and both zeros."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "iu":
+        info = np.iinfo(dtype)
+        values = np.array([info.min, info.min + 1, 0, 1, info.max // 2 + 1, info.max - 1, info.max], dtype)
+    elif dtype.kind == "b":
+        values = np.array([False, True])
+    else:
+        info = ml_dtypes.finfo(dtype.newbyteorder("=") if dtype.byteorder == ">" else dtype)
+        values = [-0.0, 0.0, 1, 1 + info.eps, -1, info.max, info.min, info.smallest_subnormal, -info.smallest_subnormal]
+        values = np.array(values + ([-np.inf, np.inf] if dtype.itemsize > 1 else []), np.longdouble).astype(dtype)
+    return values[rng.integers(len(values), size=shape)]
+
+
+def by_definition(scores, columns):
+    values = scores if scores.dtype.kind in "iub" else scores.astype(np.longdouble)
+    own = values[np.arange(len(values)), columns][:, None]
+    to_the_left = np.arange(values.shape[1]) < columns[:, None]
+    return np.stack([(values > own).sum(1), (values == own).sum(1) - 1, ((values == own) & to_the_left).sum(1)])
+
+
+def compare_rows(scores, columns, **options):
+    return kernels.compare_rows(Scores.of_array(as_numpy(scores, "scores")), columns, **options)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_counts_match_the_definition(kernel, dtype, layout):
+    rng = np.random.default_rng(0)
+    for width in (2, 7, 16, 17, 33, 64, 65, 126, 300):
+        scores, columns = awkward(dtype, (41, width), rng), rng.integers(width, size=41)
+        np.testing.assert_array_equal(compare_rows(LAYOUTS[layout](scores), columns), by_definition(scores, columns))
+
+
+@pytest.mark.parametrize("shape", [(3, 70_000), (700_000, 4), (5000, 600)])
+@pytest.mark.parametrize("layout", ["C", "Fortran"])
+def test_counts_across_blocks_and_past_small_counters(kernel, shape, layout):
+    rng = np.random.default_rng(1)
+    scores, columns = (rng.random(shape) < 0.02).astype("f4"), rng.integers(shape[1], size=shape[0])
+    np.testing.assert_array_equal(compare_rows(LAYOUTS[layout](scores), columns), by_definition(scores, columns))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ml_dtypes.bfloat16], ids=str)
+@pytest.mark.parametrize("layout", ["C", "Fortran"])
+@pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf])
+def test_a_nan_in_any_column_flags_its_own_row_only(kernel, dtype, layout, value):
+    for width in (3, 70):
+        scores = np.zeros((2 * width, width), dtype)
+        scores[2 * np.arange(width) + 1, np.arange(width)] = value
+        odd_rows, columns = np.arange(2 * width) % 2 == 1, np.ones(2 * width, np.intp)
+        for finite in (False, True):
+            above = compare_rows(LAYOUTS[layout](scores), columns, finite=finite)[0]
+            np.testing.assert_array_equal(above == kernels.NAN, odd_rows & (finite or math.isnan(value)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="protects a page with mprotect")
+def test_no_kernel_reads_past_the_array(kernel):
+    import ctypes
+
+    memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
+    page = np.frombuffer(memory, "f4", mmap.PAGESIZE // 4)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(page.ctypes.data + mmap.PAGESIZE), mmap.PAGESIZE, 0) == 0
+    assert compare_rows(page[-30:].reshape(10, 3), np.full(10, 2))[2].tolist() == [2] * 10
+
+
+def test_first_match(kernel):
+    lists = np.array([[4, 4, 1], [1, 2, 2], [7, 8, 9]])
+    assert kernels.first_match(lists, np.array([4, 2, 3]), 99).tolist() == [0, 1, 99]
+
+
+def test_histogram_counts_and_sums_without_drift(kernel):
+    rng = np.random.default_rng(2)
+    values, groups, bins = (
+        rng.integers(9, size=900_000, dtype="i1"),
+        rng.integers(2, size=900_000),
+        np.array([0, 1, 1, 2]),
+    )
+    counts = np.zeros((2, 3), np.int64)
+    np.add.at(counts, (groups, bins[np.minimum(values, 3)]), 1)
+    np.testing.assert_array_equal(kernels.histogram(values, bins, groups, 2, None), counts)
+    np.testing.assert_allclose(kernels.histogram(values, bins, groups, 2, np.full(900_000, 0.1)), counts * 0.1, 1e-15)
+
+
+@pytest.mark.parametrize("fault", ["above", "tied", "left"])
+def test_a_broken_kernel_puts_the_badge_out(kernel, monkeypatch, fault):
+    sound = kernel.compare_rows
+
+    def broken(scores, columns, finite, above, tied, left):
+        sound(scores, columns, finite, above, tied, left)
+        {"above": above, "tied": tied, "left": left}[fault][0] -= 1
+
+    arguments = [2], [[0.5, 0.2, 0.2, 0.1]]
+    assert topk.evaluate(*arguments, verify=True).verified is True
+    monkeypatch.setattr(kernel, "compare_rows", broken)
+    result = topk.evaluate(*arguments, verify=True)
+    assert result.verified is False
+    assert result.badge.startswith("Not verified: the recount disagrees at k = 2")
+
+
+def top_1(_=None):
+    return topk.evaluate(np.zeros(40_000, int), np.ones((40_000, 200), "f4"), k=1).hits[1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_threads_work_after_a_fork(kernel):
+    assert top_1() == 40_000
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(top_1).get(timeout=60) == 40_000
