@@ -4,15 +4,19 @@ import math
 import mmap
 import multiprocessing
 import sys
+from itertools import product
 
 import ml_dtypes
 import numpy as np
 import pytest
+from accelerators import CUDA, LIBRARIES, accelerator
 
 import topk
 from topk import kernels
-from topk.arrays import as_numpy
-from topk.scores import Scores
+from topk.devices.scores import DeviceScores
+from topk.inputs import scores_of
+from topk.kernels import numba_kernel, numpy_kernel
+from topk.spec import Spec
 
 DTYPES = [
     "f2", "f4", "f8", "g", ">f4", ">f2", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?",
@@ -50,38 +54,80 @@ def by_definition(scores, columns):
     return np.stack([(values > own).sum(1), (values == own).sum(1) - 1, ((values == own) & to_the_left).sum(1)])
 
 
-def compare_rows(scores, columns, **options):
-    return kernels.compare_rows(Scores.of_array(as_numpy(scores, "scores")), columns, **options)
+def on_host(scores, columns, **options):
+    return kernels.compare_rows(scores_of(scores, Spec(mode="scores")), columns, **options)
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_counts_match_the_definition(kernel, dtype, layout):
+@pytest.fixture(params=["numpy", "numba", *LIBRARIES])
+def compare_rows(request, monkeypatch):
+    """Each kernel of the host and of the devices, as a function of NumPy arrays."""
+    if request.param in ("numpy", "numba"):
+        monkeypatch.setattr(kernels, "_compiled", numpy_kernel if request.param == "numpy" else numba_kernel)
+        yield on_host
+        return
+
+    def on_device(scores, columns, **options):
+        return kernels.compare_rows(DeviceScores.of(put(scores)), columns, **options)
+
+    with accelerator(request.param, monkeypatch) as put:
+        yield on_device
+
+
+def has(name, dtype, layout):
+    """Whether a kernel's library has such arrays, and they take a path of their own in it."""
+    dtype = np.dtype(dtype)
+    if name in ("numpy", "numba"):
+        return True
+    if not dtype.isnative or dtype.char == "g" or layout == "reversed":
+        return False
+    if name == "triton":
+        return dtype.name in ("float32", "float16", "bfloat16")
+    return name == "torch" or layout == "C"
+
+
+@pytest.mark.parametrize(
+    ("compare_rows", "dtype", "layout"),
+    [case for case in product(["numpy", "numba", *LIBRARIES], DTYPES, LAYOUTS) if has(*case)],
+    indirect=["compare_rows"],
+    ids=str,
+)
+def test_counts_match_the_definition(compare_rows, dtype, layout, request):
     rng = np.random.default_rng(0)
-    for width in (2, 7, 16, 17, 33, 64, 65, 126, 300):
+    compiles_each_width = request.node.callspec.params["compare_rows"] == "jax"
+    for width in (2, 65) if compiles_each_width else (2, 7, 16, 17, 33, 64, 65, 126, 300):
         scores, columns = awkward(dtype, (41, width), rng), rng.integers(width, size=41)
         np.testing.assert_array_equal(compare_rows(LAYOUTS[layout](scores), columns), by_definition(scores, columns))
 
 
 @pytest.mark.parametrize("shape", [(3, 70_000), (700_000, 4), (5000, 600)])
 @pytest.mark.parametrize("layout", ["C", "Fortran"])
-def test_counts_across_blocks_and_past_small_counters(kernel, shape, layout):
+def test_counts_across_blocks_and_past_small_counters(compare_rows, shape, layout, request):
     rng = np.random.default_rng(1)
+    if request.node.callspec.params["compare_rows"] == "triton" and not CUDA:
+        shape = (max(2, shape[0] // 100), shape[1])  # the interpreter is slow, and this is still several tiles
     scores, columns = (rng.random(shape) < 0.02).astype("f4"), rng.integers(shape[1], size=shape[0])
     np.testing.assert_array_equal(compare_rows(LAYOUTS[layout](scores), columns), by_definition(scores, columns))
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ml_dtypes.bfloat16], ids=str)
 @pytest.mark.parametrize("layout", ["C", "Fortran"])
-@pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf])
-def test_a_nan_in_any_column_flags_its_own_row_only(kernel, dtype, layout, value):
-    for width in (3, 70):
+def test_a_nan_in_any_column_flags_its_own_row_only(compare_rows, dtype, layout):
+    for width, value in product((3, 70), (np.nan, -np.nan, np.inf, -np.inf)):
         scores = np.zeros((2 * width, width), dtype)
         scores[2 * np.arange(width) + 1, np.arange(width)] = value
         odd_rows, columns = np.arange(2 * width) % 2 == 1, np.ones(2 * width, np.intp)
         for finite in (False, True):
             above = compare_rows(LAYOUTS[layout](scores), columns, finite=finite)[0]
             np.testing.assert_array_equal(above == kernels.NAN, odd_rows & (finite or math.isnan(value)))
+
+
+@pytest.mark.parametrize("library", ["torch", "jax"])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "u8", "?", ml_dtypes.bfloat16, ml_dtypes.float8_e5m2], ids=str)
+def test_the_recount_on_a_device_agrees_on_awkward_scores(library, dtype, monkeypatch):
+    rng = np.random.default_rng(3)
+    scores, truth = awkward(dtype, (200, 12), rng), rng.integers(12, size=200)
+    with accelerator(library, monkeypatch) as put:
+        assert topk.evaluate(truth, put(scores), k=2, mode="scores", verify=True).verified is True
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="protects a page with mprotect")
@@ -91,7 +137,7 @@ def test_no_kernel_reads_past_the_array(kernel):
     memory = mmap.mmap(-1, 2 * mmap.PAGESIZE)
     page = np.frombuffer(memory, "f4", mmap.PAGESIZE // 4)
     assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(page.ctypes.data + mmap.PAGESIZE), mmap.PAGESIZE, 0) == 0
-    assert compare_rows(page[-30:].reshape(10, 3), np.full(10, 2))[2].tolist() == [2] * 10
+    assert on_host(page[-30:].reshape(10, 3), np.full(10, 2))[2].tolist() == [2] * 10
 
 
 def test_first_match(kernel):

@@ -1,5 +1,6 @@
 """See other libraries' arrays as NumPy arrays, without importing those libraries or copying."""
 
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,8 +16,14 @@ BFLOAT16 = np.dtype("V2")
 
 def library_of(value: object) -> str:
     """The top-level package that defines `value`'s type, or the one of those we know that it inherits from."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(value).__mro__]
-    return next((name for name in packages if name in ("torch", "pandas", "polars", "scipy")), packages[0])
+    return _library_of(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def _library_of(kind: type) -> str:
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    known = next((name for name in packages if name in ("torch", "pandas", "polars", "scipy")), packages[0])
+    return "jax" if known == "jaxlib" else known
 
 
 def is_frame(value: object) -> bool:
@@ -52,13 +59,14 @@ def _foreign(value: Any, what: str) -> Array:
 
 
 def _from_torch(tensor: Any) -> Array:
-    import torch  # noqa: PLC0415
+    dtype = tensor.dtype
+    if dtype.is_floating_point and dtype.itemsize < 4:
+        import torch  # noqa: PLC0415
 
-    if tensor.dtype == torch.bfloat16:
-        bits: Array = tensor.detach().view(torch.int16).numpy(force=True)
-        return bits.view(BFLOAT16)
-    if tensor.is_floating_point() and tensor.element_size() == 1:
-        tensor = tensor.float()
+        if dtype == torch.bfloat16:
+            bits: Array = tensor.detach().cpu().view(torch.int16).numpy()
+            return bits.view(BFLOAT16)
+        tensor = tensor.float() if dtype.itemsize == 1 else tensor
     array: Array = tensor.numpy(force=True)
     return array
 

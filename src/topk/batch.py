@@ -151,6 +151,11 @@ def _short_lists(guesses: Labels, k: int) -> int:
     return int(np.count_nonzero(guesses.lengths < k))
 
 
+def competing(scores: Scores, spec: Spec) -> Scores:
+    """The columns that `check` will rank among, whatever the labels."""
+    return _align_scores(Labels(np.empty(0, np.intp)), scores, spec, str, ())[1]
+
+
 def _align_scores(
     truth: Labels, scores: Scores, spec: Spec, where: Where, left_out: tuple[str, ...]
 ) -> tuple[Labels, Scores]:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from topk import devices
 from topk.arrays import BFLOAT16, Array, as_numpy, is_frame, library_of, widened
 from topk.batch import Batch, Given, check
 from topk.columns import HEAD_ROWS
+from topk.devices.scores import DeviceScores
 from topk.errors import InputError, Where, quote
 from topk.frames import check_indexes, column_names, frame_scores
 from topk.labels import Labels, factorize
@@ -20,45 +22,63 @@ _LISTS = (list, tuple, set, frozenset, np.ndarray, range)
 
 
 def rows_from(shape: tuple[int, ...], first: int = 0, prefix: str = "") -> Where:
-    """Names rows by their index in an array whose samples have this shape."""
+    """Names rows by their index in an array whose samples have this shape. Its first axis counts from `first`."""
 
     def where(row: int) -> str:
-        index = tuple(map(int, np.unravel_index(first + row, shape))) if len(shape) > 1 else first + row
-        return f"{prefix}row {index} (counting from 0)"
+        head, *rest = map(int, np.unravel_index(row, shape)) if len(shape) > 1 else [row]
+        return f"{prefix}row {(first + head, *rest) if rest else first + head} (counting from 0)"
 
     return where
 
 
 def batch_of(
-    y_true: Any, y_score: Any, ranked: Any, weights: Any, spec: Spec, by: Any = None, prefix: str = ""
+    y_true: Any, y_score: Any, ranked: Any, weights: Any, spec: Spec, by: Any = None, prefix: str = "", first: int = 0
 ) -> Batch:
-    """Check and encode the arguments of `evaluate`. `prefix` starts the place in an error."""
-    if (y_score is None) == (ranked is None):
-        raise InputError("there must be either scores or ranked guesses", "Pass y_score, or `ranked=LISTS`.")
-    if spec.mode == "ranked" and ranked is None:
-        y_score, ranked = None, y_score
+    """Check and encode the arguments of `evaluate`.
+
+    In an error, `prefix` starts the place, and the first axis counts from `first`.
+    """
+    y_score, ranked = scores_or_guesses(y_score, ranked, spec)
     check_indexes(y_true, y_score, ranked, weights, by)
     left_out: list[str] = []
     predictions: Scores | Labels
     if ranked is not None:
         predictions, shape = guesses_of(ranked)
-        truth = truth_of(y_true, shape, None, rows_from(shape, 0, prefix))
+        truth = truth_of(y_true, shape, None, rows_from(shape, first, prefix))
     elif is_frame(y_score):
         shape = y_score.shape[:1]
-        truth = truth_of(y_true, shape, y_score.shape[1], rows_from(shape, 0, prefix))
+        truth = truth_of(y_true, shape, y_score.shape[1], rows_from(shape, first, prefix))
         predictions, left_out = frame_scores(y_score, truth, spec.classes)
         if spec.mode is None and predictions.classes and predictions.classes.are_numbers and len(truth):
             refuse_guesses(predictions.read(slice(0, min(len(truth), HEAD_ROWS))))
     else:
-        matrix = numbers_of(y_score, "y_score")
-        predictions, shape = Scores.of_array(matrix), matrix.shape[:-1]
-        if spec.mode is None:
-            refuse_guesses(matrix)
-        truth = truth_of(y_true, shape, matrix.shape[-1], rows_from(shape, 0, prefix))
-    where = rows_from(shape, 0, prefix)
+        predictions = y_score if isinstance(y_score, Scores) else scores_of(y_score, spec)
+        shape = predictions.shape[:-1]
+        truth = truth_of(y_true, shape, predictions.width, rows_from(shape, first, prefix))
+    where = rows_from(shape, first, prefix)
     slices = None if by is None else truth_of(by, shape, 0, where, "by")
     weights = None if weights is None else weights_of(weights, shape)
     return check(Given(truth, predictions, shape, where, weights, slices, tuple(left_out)), spec)
+
+
+def scores_or_guesses(y_score: Any, ranked: Any, spec: Spec) -> tuple[Any, Any]:
+    """The two arguments, of which exactly one is None, as `mode` would have them."""
+    if (y_score is None) == (ranked is None):
+        raise InputError("there must be either scores or ranked guesses", "Pass y_score, or `ranked=LISTS`.")
+    return (None, y_score) if spec.mode == "ranked" and ranked is None else (y_score, ranked)
+
+
+def scores_of(value: Any, spec: Spec) -> Scores:
+    """An array of scores, left where it is."""
+    scores: Scores
+    if devices.on_device(value):
+        scores, integers = DeviceScores.of(value), devices.number_kind(value) == "i"
+    else:
+        value = numbers_of(value, "y_score")
+        scores, integers = Scores.of_array(value), value.dtype.kind in "iu"
+    if integers and spec.mode is None:
+        refuse_guesses(value)
+    return scores
 
 
 def numbers_of(value: Any, what: str) -> Array:
@@ -77,16 +97,27 @@ def numbers_of(value: Any, what: str) -> Array:
     raise InputError(f"{what} does not hold real numbers (its dtype is {array.dtype})", f"Convert it to float.{fix}")
 
 
-def refuse_guesses(matrix: Array) -> None:
+def refuse_guesses(matrix: Any) -> None:
     """Integers that never repeat within a row may be class numbers from `argsort` or `topk`, not scores."""
-    if matrix.dtype.kind not in "iu" or not matrix.size:
-        return
-    for start in range(0, len(matrix), HEAD_ROWS):
-        ordered = np.sort(matrix[start : start + HEAD_ROWS], axis=-1)
+    if devices.number_kind(matrix) == "i" and 0 not in matrix.shape and may_be_guesses(matrix):
+        raise scores_or_guesses_unclear()
+
+
+def may_be_guesses(integers: Any) -> bool:
+    """Whether no row repeats a number. The first row of real scores nearly always does, so little is read."""
+    start, step = 0, 1
+    while start < len(integers):
+        ordered = np.sort(as_numpy(integers[start : start + step], "y_score"), axis=-1)
         # Lists of guesses are often padded with -1.
-        if ordered.min() < -1 or ((ordered[..., 1:] == ordered[..., :-1]) & (ordered[..., 1:] >= 0)).any():
-            return
-    raise InputError(
+        if (ordered[..., :1] < -1).any() or ((ordered[..., 1:] == ordered[..., :-1]) & (ordered[..., 1:] >= 0)).any():
+            return False
+        start, step = start + step, min(8 * step, HEAD_ROWS)
+    return True
+
+
+def scores_or_guesses_unclear() -> InputError:
+    """The error for integers that `may_be_guesses`."""
+    return InputError(
         "these integers never repeat within a row, so they may be ranked guesses rather than scores",
         "Pass `mode=ranked` (or `ranked=LISTS`) if they are class numbers, best first, "
         "or `mode=scores` if they are scores.",

@@ -98,13 +98,19 @@ def _absent(ranks: Ranks, absent: Array, nans: int = 0) -> Ranks:
     return Ranks(blank(ranks.above, ABSENT), blank(ranks.tied, 0), blank(ranks.left, 0), right, true, nans)
 
 
+def spread(columns: Array, rows: Array | None, size: int) -> Array:
+    """A column for each of `size` rows as kernels take them: the samples' in their `rows`, and -1 in the others."""
+    if rows is None:
+        return columns
+    every = np.full(size, -1, np.intp)
+    every[rows] = columns
+    return every
+
+
 def _in_scores(truth: Labels, scores: Scores, rows: Array | None) -> Ranks:
     def compare(columns: Array) -> Array:
-        if rows is None:
-            return kernels.compare_rows(scores, columns)
-        spread = np.full(len(scores), -1, np.intp)
-        spread[rows] = columns
-        return kernels.compare_rows(scores, spread).take(rows, axis=1)
+        counts = kernels.compare_rows(scores, spread(columns, rows, len(scores)))
+        return counts if rows is None else counts.take(rows, axis=1)
 
     if truth.single or not len(truth):
         above, tied, left = compare(truth.codes)

@@ -9,6 +9,8 @@ import numpy as np
 
 from topk.arrays import Array, widened
 from topk.batch import Batch
+from topk.devices.scores import DeviceScores
+from topk.devices.selection import leaders
 from topk.labels import Labels
 from topk.scores import Scores
 from topk.spec import Spec, Ties
@@ -36,7 +38,9 @@ def recount(batch: Batch, spec: Spec, rules: tuple[Ties, ...]) -> tuple[dict[Tie
     k, samples = int(spec.rungs[-1]), batch.samples
     found = Found(*(np.full(len(samples), blank, np.int32) for blank in (k, 1, 1, 0, 0)))
     finite = True
-    if isinstance(batch.predictions, Scores):
+    if isinstance(batch.predictions, DeviceScores):
+        finite = _scan_on_device(batch, batch.predictions, k, found)
+    elif isinstance(batch.predictions, Scores):
         finite = _scan_scores(batch, batch.predictions, k, found)
     elif batch.predictions.scores is None:
         _scan_lists(samples.truth, batch.predictions, k, found)
@@ -71,6 +75,20 @@ def _scan_scores(batch: Batch, scores: Scores, k: int, found: Found) -> bool:
     if len(batch.samples):
         each_block(work, len(scores), min(scores.step, max(1, 4 * _BLOCK_SCORES // scores.width)))
     return not infinite
+
+
+def _scan_on_device(batch: Batch, scores: DeviceScores, k: int, found: Found) -> bool:
+    """The device selects each sample's top k with all their ties, and only those come back to be scanned."""
+    rows, all_finite = np.arange(len(scores)) if batch.rows is None else batch.rows, True
+    for start in range(0, len(rows), scores.step):
+        some = slice(start, start + scores.step)
+        columns, values, finite = leaders(scores, rows[some], min(k, scores.width))
+        if values.dtype.kind != "f":
+            values = np.unique(values, return_inverse=True)[1]  # float64 would round large integers
+        truth, top = batch.samples.truth.take(some), Labels(columns.reshape(-1), width=columns.shape[1])
+        _scan_scored_lists(truth, top, values.reshape(-1), Found(*(array[some] for array in found)))
+        all_finite &= finite
+    return all_finite
 
 
 def _top_scores(scores: Array, count: int) -> Array:

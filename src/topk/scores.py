@@ -27,7 +27,7 @@ class Scores:
     @staticmethod
     def of_array(array: Array, classes: Classes | None = None) -> "Scores":
         """Scores that stay in `array`."""
-        _check_shape(array.shape)
+        check_shape(array.shape)
         width, row_bytes = array.shape[-1], array.shape[-1] * array.itemsize
         if array.ndim == 2 or _rows_are_evenly_spaced(array):
             matrix = array.reshape(-1, width)
@@ -67,7 +67,8 @@ class Scores:
         )
 
 
-def _check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Refuse a shape that is not [..., classes]."""
     if len(shape) < 2 or shape[-1] < 2:
         if not math.prod(shape):
             raise InputError("there are no scores", "Pass one row per sample and one column per class.")

@@ -9,10 +9,13 @@ from contextvars import ContextVar
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
-from topk.arrays import Array
+from topk import devices
+from topk.arrays import Array, library_of
+from topk.devices.scores import ComparedScores, DeviceScores
 from topk.kernels import numpy_kernel
 from topk.scores import Scores
 from topk.threads import cores, each_block
@@ -54,6 +57,10 @@ def compare_rows(scores: Scores, columns: Array, finite: bool = False) -> Array:
     Returns those three rows of counts. `above` is `NAN` for a row with a NaN or, if `finite`, an infinity.
     Rows whose column is negative are not read, and their counts mean nothing.
     """
+    if isinstance(scores, ComparedScores):
+        return np.asarray(scores.counts)
+    if isinstance(scores, DeviceScores) and len(columns):
+        return np.asarray(start_comparing(scores, columns, finite).get())
     kernel = _choose(len(columns), scores.width)
     # With few classes, the counts would otherwise take as much memory traffic as the scores.
     counts = np.empty((3, len(columns)), np.int8 if scores.width < 127 else np.int32)
@@ -64,6 +71,32 @@ def compare_rows(scores: Scores, columns: Array, finite: bool = False) -> Array:
     if len(columns):
         each_block(work, len(columns), scores.step)
     return counts
+
+
+def compare_block(block: Array, columns: Array, above: Array, tied: Array, left: Array) -> None:
+    """`compare_rows` for one block as `Scores.read` gives it, into the caller's arrays. Columns are not checked."""
+    (_compiled or _choose(*block.shape)).compare_rows(block, columns, False, above, tied, left)
+
+
+def start_comparing(scores: DeviceScores, columns: Array, finite: bool = False) -> devices.Download:
+    """`compare_rows` on a device, without waiting for it."""
+    on_device = devices.upload(columns, scores.array)
+    return devices.download(_device_kernel(scores).compare_rows(scores.array, on_device, scores.kept, finite))
+
+
+def start_comparing_at(scores: DeviceScores, labels: Any, base: int, shift: bool) -> devices.Download:
+    """The same for columns that are on the device too, as numbers from `base` that count the columns left out.
+
+    With `shift`, each row takes the next row's. They are not checked: any number is harmless, and the caller is to
+    discard the counts of those that are no column.
+    """
+    kernel = _device_kernel(scores)
+    columns = kernel.columns_of(labels, base, shift, scores.array, scores.kept)
+    return devices.download(kernel.compare_rows(scores.array, columns, scores.kept, False))
+
+
+def _device_kernel(scores: DeviceScores) -> ModuleType:
+    return import_module(f"topk.kernels.{library_of(scores.array)}_kernel")
 
 
 def first_match(lists: Array, wanted: Array, absent: int) -> Array:

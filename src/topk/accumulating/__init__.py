@@ -1,0 +1,1 @@
+"""What an Accumulator is made of."""
