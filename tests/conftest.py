@@ -27,3 +27,15 @@ def real_data():
     if not folder.is_dir():
         pytest.skip("the folder of real predictions is absent")
     return folder
+
+
+@pytest.fixture(params=["portable", "polars", "tiny blocks"])
+def parser(request, monkeypatch):
+    """Run the test once with each way of parsing text."""
+    from topk.read import delimited, table
+
+    if request.param != "portable":
+        monkeypatch.setattr(delimited, "FAST_FROM", 0)
+    if request.param == "tiny blocks":
+        monkeypatch.setattr(table, "BLOCK_BYTES", 24)
+        monkeypatch.setattr(table, "BLOCK_CELLS", 1)

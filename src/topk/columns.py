@@ -13,6 +13,12 @@ from topk.names import Role, marks_scores, role
 HEAD_ROWS = 200
 """How many rows decide what a table's columns mean."""
 
+
+def head_rows(width: int) -> int:
+    """`HEAD_ROWS`, or fewer for a wide table."""
+    return max(3, min(HEAD_ROWS, 50_000 // max(1, width)))
+
+
 _ROUNDING = 0.021  # how far probabilities rounded to two places may miss 1
 _SEPARATORS = str.maketrans(dict.fromkeys("_ .:-(/[", "\0"))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from topk.arrays import Array, library_of
 from topk.classes import Classes
-from topk.columns import HEAD_ROWS, class_columns
+from topk.columns import HEAD_ROWS, class_columns, head_rows
 from topk.errors import InputError, examples
 from topk.labels import Labels
 from topk.scores import Scores, plain
@@ -31,7 +31,7 @@ def frame_scores(frame: Any, truth: Labels, classes: Classes | None) -> tuple[Sc
     if text := [name for name in np.array(names, object)[~wanted] if name in labels]:
         raise InputError(f"the score column {examples(text)} does not hold numbers", "Convert it to float.")
     if wanted.sum() > 1 and len(frame) and (classes is None or len(classes) != wanted.sum()):
-        head = _values(_select(frame.head(HEAD_ROWS), wanted, pandas), pandas).astype(np.float64)
+        head = _values(_select(frame.head(head_rows(len(names))), wanted, pandas), pandas).astype(np.float64)
         numeric = np.array(names, object)[wanted].tolist()
         try:
             wanted[wanted] = class_columns(numeric, head, kind[wanted] == "integer", labels)

@@ -155,6 +155,13 @@ class Labels:
         values, codes = np.unique(self.codes, return_inverse=True)
         return replace(self, codes=codes, names=list(map(str, values.tolist())))
 
+    def compact(self) -> "Labels":
+        """The same labels, without names that none of them has."""
+        if self.names is None:
+            return self
+        used, codes = np.unique(self.codes, return_inverse=True)
+        return replace(self, codes=codes, names=[self.names[code] for code in used.tolist()])
+
     def as_integers(self) -> "Labels":
         """The same labels as integers, if all that occur are integers."""
         if self.names is None or (len(self.codes) and not is_integer(self.names[self.codes[0]])):

@@ -27,26 +27,13 @@ SCORE_WORDS = ("score", "prob", "proba", "probability", "probabilities", "logit"
                "softmax", "likelihood", "similarity", "distance", "vote")  # fmt: skip
 LABEL_WORDS = ("label", "class", "classes", "category", "categories", "y", "ytrue", "ytest")
 ID_WORDS = ("id", "index", "indices", "idx", "file", "filename", "fname", "filepath", "path", "image", "img", "sample",
-            "row", "key", "uid", "uuid", "qid", "query", "name", "unnamed")  # fmt: skip
+            "row", "key", "uid", "uuid", "qid", "query", "name", "unnamed", "photo", "picture", "video", "clip",
+            "audio", "doc", "document", "question", "item", "example", "instance", "record")  # fmt: skip
 EXTRA_WORDS = ("correct", "hit", "loss", "entropy", "margin", "fold", "split", "epoch", "step", "seed", "latency",
                "time", "timestamp", "age")  # fmt: skip
-_FILLERS = (
-    "is",
-    "ms",
-    "no",
-    "number",
-    "test",
-    "val",
-    "valid",
-    "max",
-    "k",
-    "log",
-    "all",
-    "raw",
-    "model",
-    "level",
-    "value",
-)
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_FILLERS = ("is", "no", "number", "test", "val", "valid", "max", "k", "log", "all", "raw", "model", "level", "value",
+            "best", "st", "nd", "rd", "th", *_ORDINALS)  # fmt: skip
 _VOCABULARY = {
     word: kind
     for kind, words in {
@@ -56,6 +43,8 @@ _VOCABULARY = {
     for word in words
 }  # fmt: skip
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
+_CLASS_LIST = re.compile(r"(?i)classes_?|categories|(?:class|label|target|category)[\W_]?names|class[\W_]?labels")
+_ORDINAL = re.compile(rf"(?ia)(?<![a-z])(?:{'|'.join(_ORDINALS)})(?![a-z])")
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,7})(?:st|nd|rd|th)?(\D*)")
 
 
@@ -82,13 +71,19 @@ def role(name: str) -> Role:
         return Role.TRUTH if re.match(r"(?i)(true|actual|gold|gt)[\W_]", name) else Role.UNKNOWN
     for kind in ("score", "weight", "extra", "guess", "truth", "rank"):
         if kind in found:
-            return Role.TRUTH if found == {"extra", "label"} and "correct" in name.lower() else Role(kind)
+            is_answer = found in ({"extra", "label"}, {"extra", "truth"}) and "correct" in name.lower()
+            return Role.TRUTH if is_answer else Role(kind)
     return Role.TRUTH if "label" in found else Role.ID if found else Role.UNKNOWN
+
+
+def names_classes(name: str) -> bool:
+    """Whether a key or stored array, such as `classes` or `label_names`, lists the classes rather than samples."""
+    return _CLASS_LIST.fullmatch(name) is not None
 
 
 def numbered(name: str) -> tuple[str, int] | None:
     """The stem and number of a name like `guess 2` or `top2_label`."""
-    match = _NUMBERED.fullmatch(name)
+    match = _NUMBERED.fullmatch(_ORDINAL.sub(lambda word: str(_ORDINALS.index(word[0].lower()) + 1), name))
     return (f"{match[1]}#{match[3]}".lower(), int(match[2])) if match else None
 
 

@@ -19,6 +19,7 @@ from topk.render import steps, text
 from topk.spec import Ties
 from topk.sums import agree
 from topk.tally import Tally
+from topk.top_guesses import class_name
 from topk.version import __version__
 
 SCHEMA = 1
@@ -223,6 +224,23 @@ class Result:
         """The worked solution, step by step."""
         return text.sections(steps.worked(self))
 
+    def to_html(self) -> str:
+        """The report, as one HTML document with no script."""
+        from topk.render import html  # noqa: PLC0415
+
+        return html.report(self)
+
+    def _repr_html_(self) -> str:
+        from topk.render import html  # noqa: PLC0415
+
+        return html.embedded(html.view(self))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the ladder on Matplotlib axes, by default those of a new figure, and return them."""
+        from topk.render import plot  # noqa: PLC0415
+
+        return plot.ladder(self, ax)
+
     def __str__(self) -> str:
         return text.report(self)
 
@@ -241,12 +259,7 @@ class Result:
         return [k for k in self.tally.spec.class_rungs.tolist() if k <= self.k[-1]]
 
     def _class_name(self, key: int | str) -> str:
-        spec = self.tally.spec
-        if isinstance(key, str):
-            return key
-        if self.mode == "ranked":
-            return str(key) if spec.classes is None or spec.classes.are_numbers else spec.classes.shown[key]
-        return self._kind.names[key] if self._kind.names else str(key + spec.label_base)
+        return key if isinstance(key, str) else class_name(key, self._kind, self.tally.spec)
 
     def _by_rung(self, values: Iterable[Value]) -> Mapping[int, Value]:
         return MappingProxyType(dict(zip(self.k, values, strict=False)))

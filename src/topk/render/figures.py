@@ -25,3 +25,13 @@ def amount(count: float) -> str:
 def level(confidence: float) -> str:
     """A confidence level, such as `95%`."""
     return f"{100 * confidence:.10g}%"
+
+
+def points(difference: float) -> str:
+    """A difference of fractions in percentage points, with its sign."""
+    return ("+" if difference > 0 else "") + percent(difference).removesuffix("%")
+
+
+def p_value(p: float) -> str:
+    """A p-value to three figures."""
+    return "<1e-300" if p < 1e-300 else f"{p:.3g}"

@@ -1,0 +1,128 @@
+"""Top-k from files."""
+
+import gc
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, Unpack
+
+from topk import kernels
+from topk.batch import Batch
+from topk.counting import tally_of
+from topk.diagnosis import Diagnosis
+from topk.errors import InputError
+from topk.listing import MissWriter
+from topk.output import Path, refuse_overwrite, whole_file
+from topk.ranking import Ranks, rank
+from topk.read.batches import Batches
+from topk.read.options import FileOptions, Reading
+from topk.read.parts import Part
+from topk.read.source import name_of
+from topk.result import Result
+from topk.spec import K, Options, Spec
+from topk.spelling import is_integer
+from topk.stats import CONFIDENCE, check_confidence
+from topk.tally import Tally, add_up
+
+Watcher = Callable[[Batch, Ranks, Part], None]
+"""Is shown each batch with its ranks, and the part of the file that it came from."""
+
+
+class AllOptions(Options, FileOptions, total=False):
+    """The keyword options of `evaluate_file`."""
+
+
+def evaluate_file(
+    predictions: Path | Sequence[Path],
+    *shards: Path,
+    k: K = None,
+    confidence: float = CONFIDENCE,
+    misses: Path | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[AllOptions],
+) -> Result:
+    """Top-k accuracy and error from a file of predictions, or from several that are shards of one set.
+
+    The options are those of the command, with underscores: `truth`, `truth_column`, `id_column`, `weight_column`,
+    `by`, `columns`, `header`, `separator`, `encoding`, `sheet`, `guess_base` and `unmatched`, and those of
+    `topk.evaluate`. `classes` and `only` may be files. `misses` is a CSV file to write the missed samples to.
+
+    Example:
+        >>> evaluate_file("examples/digits.csv", k=3, verify=True).verified
+        True
+    """
+    paths = [*as_paths(predictions), *shards]
+    reading, spec = settings(k, options)
+    with ExitStack() as stack:
+        watchers = []
+        if misses is not None:
+            refuse_overwrite(misses, [*paths, reading.truth, options.get("classes"), options.get("only")])
+            # The byte-order mark is how Excel knows UTF-8.
+            watchers.append(MissWriter(stack.enter_context(whole_file(misses, "utf-8-sig")), spec))
+        return read_result(paths, reading, spec, confidence, watchers)
+
+
+def as_paths(predictions: Path | Sequence[Path]) -> list[Path]:
+    """One path or several as a list."""
+    return [predictions] if isinstance(predictions, str | os.PathLike) else list(predictions)
+
+
+def settings(k: K, options: AllOptions) -> tuple[Reading, Spec]:
+    """Split the options into how files are read and what is counted, and read any lists of classes."""
+    counting: dict[str, Any] = dict(options)
+    reading = Reading(**{name: counting.pop(name) for name in FileOptions.__annotations__ if name in counting})
+    for name in ("classes", "only"):
+        if isinstance(counting.get(name), str | os.PathLike):
+            from topk.read.class_list import read_classes  # noqa: PLC0415
+
+            names = read_classes(counting[name], reading)
+            counting[name] = list(map(int, names)) if name == "only" and all(map(is_integer, names)) else names
+    spec = Spec.of(k, **counting)
+    reading.mode = spec.mode
+    return reading, spec
+
+
+def read_result(
+    paths: Sequence[Path], reading: Reading, spec: Spec, confidence: float, watchers: Sequence[Watcher] = ()
+) -> Result:
+    """Read, count and diagnose in one pass."""
+    check_confidence(confidence)
+    batches, diagnosis = Batches(paths, reading, spec, ids=bool(watchers)), Diagnosis(spec)
+
+    def tallies() -> Iterator[Tally]:
+        for batch, part in batches:
+            stands_in = part.predictions is None
+            ranks = rank(batch, replace(spec, nan="miss") if stands_in else spec)
+            tally = tally_of(batch, spec, ranks)
+            diagnosis.watch(batch)
+            for watch in watchers:
+                watch(batch, ranks, part)
+            yield replace(tally, nans=0, short=0) if stands_in else tally
+
+    try:
+        with kernels.one_pass(), _no_cycle_collection():
+            tally = add_up(tallies(), spec)
+        notes = (*diagnosis.notes(bool(batches.integer_labels), batches.guess_base or 0), *batches.notes)
+        used = {"unmatched": reading.unmatched, "guess-base": batches.guess_base}
+        tally = replace(tally, ignored=tally.ignored - batches.unpaired)
+        return Result(tally, confidence, batches.description, notes, tuple((n, str(v)) for n, v in used.items() if v))
+    except InputError as error:
+        raise (
+            error.at(name_of(paths[0])) if len(paths) == 1 and name_of(paths[0]) not in error.cause else error
+        ) from None
+    except MemoryError:
+        raise InputError(
+            "there is not enough memory to read this", "Save it as CSV, JSON Lines or Parquet.", name_of(paths[0])
+        ) from None
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """Parsing makes millions of small lists, and looking for cycles among them would double its time."""
+    threshold = gc.get_threshold()
+    gc.set_threshold(max(threshold[0], 1_000_000) if threshold[0] else 0, *threshold[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*threshold)

@@ -1,0 +1,101 @@
+"""Parquet and Arrow files, read a batch at a time."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from topk.columns import head_rows
+from topk.errors import InputError
+from topk.read import table
+from topk.read.frame_block import FrameBlock
+from topk.read.grid import Grid
+from topk.read.options import Reading
+from topk.read.records import table_of_records
+from topk.read.source import Source, parsing, require
+from topk.read.table import Block, Needs, Table
+from topk.spelling import clean_all
+
+_INSTALL = 'pip install ".[parquet]" in the topk folder, or pip install pyarrow'
+
+
+def open_arrow(source: Source, reading: Reading) -> Table:
+    """The table in a Parquet, Arrow or Feather file, or an Arrow stream."""
+    pyarrow = require("pyarrow", source.name, _INSTALL)
+    is_parquet = source.start.startswith(b"PAR1")
+    batches = partial(
+        _guarded, source, _parquet if is_parquet else _ipc, "Parquet file" if is_parquet else "Arrow file"
+    )
+    first = next(batches(None, 0), None)
+    if first is None:
+        raise InputError("there are no rows", "Check that the predictions were saved.", source.name)
+    # Enough for a block to be worth its overhead, however wide the rows are.
+    rows = max(1, min(100_000, 4 * table.BLOCK_BYTES * len(first) // max(1, first.nbytes)))
+
+    def located(columns: list[int] | None) -> Iterator[tuple[Any, Any]]:
+        done = 0
+        for batch in batches(columns, rows):
+            yield batch, partial(lambda done, row: f"{source.name}, row {done + row + 1}", done)
+            done += len(batch)
+
+    def records(batch: Any) -> list[Any]:
+        with parsing(source.name, "file"):
+            return list(batch.to_pylist(maps_as_pydicts="strict"))
+
+    if any(_holds_records(pyarrow, field.type) for field in first.schema):
+        blocks = ((records(batch), where) for batch, where in located(None))
+        return table_of_records(source.name, records(first), blocks, reading, [])
+
+    def frame(batch: Any, columns: list[int]) -> pl.DataFrame:
+        with parsing(source.name, "file"):
+            return pl.DataFrame(batch.rename_columns([str(column) for column in columns]))
+
+    def read(needs: Needs) -> Iterator[Block]:
+        columns = sorted(set(chain(needs.numbers, needs.labels, needs.others)))
+        return (FrameBlock(frame(batch, columns), where) for batch, where in located(columns))
+
+    names = ["" if name.startswith("__index_level_") else name for name in clean_all(list(first.schema.names))]
+    entries = max(len(names), first.nbytes // (8 * len(first)))
+    head = frame(first.slice(0, head_rows(entries)), list(range(len(names)))).cast({pl.Decimal: pl.Float64})
+    with parsing(source.name, "file"):
+        return Table(source.name, names, Grid.of(head.rows()), read)
+
+
+def _holds_records(pyarrow: Any, kind: Any) -> bool:
+    if pyarrow.types.is_struct(kind) or pyarrow.types.is_map(kind):
+        return True
+    return bool(kind.num_fields) and _holds_records(pyarrow, kind.field(0).type)
+
+
+def _guarded(source: Source, read: Any, what: str, columns: list[int] | None, rows: int) -> Iterator[Any]:
+    """Batches of at most `rows` rows that are not empty; for 0, as many rows as a head needs."""
+    with parsing(source.name, what):
+        for batch in read(source, columns, rows or head_rows(1)):
+            for start in range(0, len(batch), rows or head_rows(1)):
+                yield batch.slice(start, rows or head_rows(1))
+
+
+def _parquet(source: Source, columns: list[int] | None, rows: int) -> Iterator[Any]:
+    from pyarrow import parquet  # noqa: PLC0415
+
+    # Without these settings a whole row group is held in memory.
+    file = parquet.ParquetFile(source.seekable(), pre_buffer=False, buffer_size=1 << 16)
+    names = file.schema_arrow.names
+    plain = columns is not None and len(set(names)) == len(names) and not any("." in name for name in names)
+    for batch in file.iter_batches(rows, columns=[names[column] for column in columns or ()] if plain else None):
+        yield batch if plain or columns is None else batch.select(columns)
+
+
+def _ipc(source: Source, columns: list[int] | None, _rows: int) -> Iterator[Any]:
+    from pyarrow import ipc  # noqa: PLC0415
+
+    if source.start.startswith(b"ARROW1"):
+        file = ipc.open_file(source.seekable())
+        batches = map(file.get_batch, range(file.num_record_batches))
+    else:
+        batches = ipc.open_stream(source.seekable())
+    for batch in batches:
+        batch.validate(full=True)
+        yield batch if columns is None else batch.select(columns)

@@ -1,0 +1,124 @@
+"""CSV, TSV and space-separated text."""
+
+import csv
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from itertools import islice
+
+from topk.errors import InputError
+from topk.read.dialect import Dialect, detect
+from topk.read.options import Reading
+from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
+from topk.read.table import Block, Needs, Table
+from topk.read.text import Text
+
+FAST_FROM = 2 << 20
+"""Below this many bytes, the portable parser is done before Polars is imported."""
+
+_SEPARATOR_NAMES = {"\t": "tab", " ": "space", ";": "semicolon", "|": "bar"}
+
+
+def open_delimited(text: Text, reading: Reading, is_truth: bool, spaces_split: Callable[[list[str]], bool]) -> Table:
+    """The table in `text`."""
+    lines = text.sample(SAMPLE_ROWS, 1 << 19)
+    while not "".join(lines).strip() and len(more := text.sample(4 * len(lines) + 1, 1 << 24)) > len(lines):
+        lines = more
+    dialect = detect(lines, None if is_truth else reading.separator, spaces_split)
+    rows = Rows.of(_sample_rows(lines, dialect, text), text.name, text.place, reading, is_truth)
+    separated = [f"{name}-separated"] if (name := _SEPARATOR_NAMES.get(dialect.separator or "")) else []
+    details = [*text.details, *separated, *rows.details]
+    return Table(text.name, rows.names, rows.head, partial(_blocks, text, dialect, rows), details)
+
+
+def _sample_rows(lines: list[str], dialect: Dialect, text: Text) -> list[Numbered]:
+    remaining, rows = deque(lines), list[Numbered]()
+    first = 1
+    try:
+        for row in dialect.rows(iter(lambda: remaining.popleft() if remaining else None, None)):
+            rows.append((first, row))
+            first = len(lines) - len(remaining) + 1
+    except csv.Error as error:
+        raise _bad_quotes(text.place(first)) from error
+    # The sample may end inside a quoted cell.
+    cut_short = len(rows) > 2 and "".join(lines[rows[-1][0] - 1 :]).count('"') % 2
+    return rows[:-1] if cut_short else rows
+
+
+def _bad_quotes(place: str) -> InputError:
+    return InputError(
+        "a quote opens here and does not close properly", 'Write a " within a cell twice, and quote that cell.', place
+    )
+
+
+def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[Block]:
+    while text.line < rows.first_line - 1:
+        lines = text.chunk(1 << 16).splitlines(keepends=True)
+        above = min(len(lines), rows.first_line - 1 - text.line)
+        text.line += above
+        text.put_back(b"".join(lines[above:]))
+    fast = False
+    while chunk := _whole_records(text):
+        fast = fast or (len(chunk) >= FAST_FROM and sys.platform != "emscripten" and find_spec("polars") is not None)
+        if fast:
+            from topk.read import fast_csv  # noqa: PLC0415
+
+            if parsed := fast_csv.parse(chunk, dialect, rows, needs, partial(_place, text, dialect, chunk, text.line)):
+                text.line += parsed[1]
+                yield parsed[0]
+                continue
+        yield from rows.blocks(_records(text, dialect, chunk), needs)
+
+
+def _whole_records(text: Text) -> bytes:
+    """The next chunk, which by its count of quotes does not end inside a cell. The parsers do not rely on that."""
+    chunk = text.chunk()
+    if b'"' in chunk and chunk.count(b'"') % 2:
+        cut, quotes = len(chunk), 0
+        for _ in range(1000):
+            before = chunk.rfind(b"\n", 0, cut - 1) + 1
+            cut, quotes = before, quotes + chunk.count(b'"', before, cut)
+            if not cut:
+                break
+            if quotes % 2:
+                text.put_back(chunk[cut:])
+                return chunk[:cut]
+    return chunk
+
+
+def _records(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:
+    """The rows that start in `chunk`. A quoted cell may run on into the next one."""
+    lines, record = deque(chunk.splitlines(keepends=True)), list[str]()
+
+    def pull() -> Iterator[str]:
+        while True:
+            if not lines:
+                lines.extend(text.chunk().splitlines(keepends=True))
+            if not lines:
+                raise _bad_quotes(text.place(text.line + 1))
+            record.append(text.decode(lines.popleft(), text.line + len(record) + 1))
+            yield record[-1]
+
+    try:
+        for row in dialect.rows(pull()):
+            if len(record) > 1:
+                # Two stray quotes would swallow the rows between them, and mostly break the strict rules.
+                list(dialect.rows(record, strict=True))
+            first, text.line = text.line + 1, text.line + len(record)
+            record.clear()
+            yield first, row
+            if not lines:
+                return
+    except csv.Error:
+        raise _bad_quotes(text.place(text.line + 1)) from None
+
+
+def _place(text: Text, dialect: Dialect, chunk: bytes, lines_before: int, row: int) -> str:
+    """The place of a row in a chunk that has nothing but samples."""
+    if b'"' not in chunk:
+        return text.place(lines_before + row + 1)
+    lines = iter(all_lines := chunk.splitlines(keepends=True))
+    deque(islice(dialect.rows(map(bytes.decode, lines)), row), maxlen=0)
+    return text.place(lines_before + len(all_lines) - len(list(lines)) + 1)

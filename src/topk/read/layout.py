@@ -1,0 +1,192 @@
+"""The one place that settles what a table's columns mean, from its head and the options."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from topk.errors import examples, plural, quote
+from topk.names import Role
+from topk.read import truth_columns
+from topk.read.options import Reading
+from topk.read.prediction_columns import Finder, Predictions
+from topk.read.survey import LabelColumns, Survey
+from topk.read.table import Needs
+from topk.spec import Spec
+
+BY_POSITION = "none"
+"""As `id_column`, says that no column is an id."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The use of each column. A file of true labels has no `predictions`."""
+
+    survey: Survey
+    truth: LabelColumns | None = None
+    predictions: Predictions | None = None
+    id: int | None = None
+    weight: int | None = None
+    by: int | None = None
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def needs(self) -> Needs:
+        """The columns to read."""
+        found, optional = self.predictions or Predictions(), [self.id, self.weight, self.by]
+        sources = [source for source in (self.truth, found.guesses) if source]
+        plain = [column for source in sources if not source.listed and not source.marks for column in source.columns]
+        in_lists = found.width is not None or (found.guesses is not None and found.guesses.listed)
+        numbers = [*(() if in_lists else found.scores), *([] if self.weight is None else [self.weight])]
+        labels = [*plain, *([] if self.by is None else [self.by])]
+        everything = {
+            *found.columns,
+            *(self.truth.columns if self.truth else ()),
+            *(c for c in optional if c is not None),
+        }
+        required = [
+            *(found.scores if found.guesses is None or found.long else ()),
+            *(self.truth.columns[:1] if self.truth and self.predictions else ()),
+            *(column for column in (self.id, self.weight) if column is not None),
+        ]
+        others = [*everything.difference(numbers, labels), *([] if self.id is None else [self.id])]
+        return Needs(numbers, labels, others, required, any(source.onward for source in sources))
+
+    def describe(self) -> str:
+        """How the predictions are read, in a few words."""
+        found, titles = self.predictions, self.survey.titles
+        assert found is not None
+        if found.guesses is None:
+            names = f" ({examples(found.classes.shown, 3)})" if found.classes else ""
+            listed = f" in {titles(found.scores)}" if found.width and self.survey.table.width > 1 else ""
+            what = f"scores for {plural(found.width or len(found.scores), 'class', 'classes')}{names}{listed}"
+        else:
+            first, *_, last = (quote(self.survey.table.title(column)) for column in found.guesses.columns * 2)
+            what = f"ranked guesses in {first}" + (f" to {last}" if len(found.guesses.columns) > 1 else "")
+            what += f", ordered by {titles(found.scores[:1])}" * bool(found.scores) + ", in long form" * found.long
+        return what + (f"; truth in {titles(self.truth.columns)}" if self.truth else "")
+
+
+@dataclass(frozen=True)
+class OtherFile:
+    """What is known of a separate file of true labels: its first labels, and whether it has some ids."""
+
+    labels: Sequence[str]
+    has_ids: Callable[[Sequence[str]], bool]
+    id_name: str | None
+
+
+def _named_by_options(survey: Survey, reading: Reading, elsewhere: bool) -> Layout:
+    """The id, weight and slice columns. With `elsewhere`, the other file may have them instead."""
+    by_position = reading.id_column == BY_POSITION and survey.find(BY_POSITION) is None
+    options = {
+        "id_column": None if by_position else reading.id_column,
+        "weight_column": reading.weight_column,
+        "by": reading.by,
+    }
+    id_, weight, by = (
+        None if wanted is None else survey.find(wanted) if elsewhere else survey.require(wanted, option)
+        for option, wanted in options.items()
+    )
+    return Layout(survey, id=id_, weight=weight, by=by)
+
+
+def of_truth(survey: Survey, reading: Reading) -> tuple[Layout, list[int]]:
+    """The layout of a file of true labels, and its possible id columns."""
+    layout = _named_by_options(survey, reading, elsewhere=True)
+    # A weight or slice column given by position is one of the predictions' file.
+    by_name = {column for column in survey.columns if survey.names[column].casefold() in reading.named_columns}
+    weight, by = (column if column in by_name else None for column in (layout.weight, layout.by))
+    layout = replace(layout, weight=weight, by=by)
+    ids = [layout.id] if layout.id is not None else survey.ids(survey.columns)
+    first, *rest = survey.columns
+    if not ids and rest and survey.is_unique(first) and not survey.holds_scores(first):
+        unnamed = survey.table.names is None or (len(rest) == 1 and not truth_columns.is_named(survey, first))
+        ragged = not survey.head.kinds[:, rest[0]].all() or (survey.head.values[:, survey.columns] <= 1).all()
+        ids = [first] if unnamed and not ragged and reading.truth_column not in (1, "1") else []
+    free = [column for column in survey.columns if column not in (*ids, layout.weight)] or survey.columns[-1:]
+    truth = truth_columns.alone(survey, [c for c in free if c != layout.by] or free, reading.truth_column)
+    ids = [] if reading.id_column == BY_POSITION else [column for column in ids if column not in truth.columns]
+    return replace(layout, truth=truth, id=None), ids
+
+
+def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFile | None) -> Layout:
+    """The layout of a file of predictions, which holds the truth too unless there is an `other` file."""
+    layout = _named_by_options(survey, reading, elsewhere=other is not None)
+    chosen = [] if reading.columns is None else survey.require_all(reading.columns)
+    taken = {layout.id, layout.weight, *chosen}
+    free = [column for column in survey.columns if column not in taken]
+    truth = (
+        None if other else survey.label_columns(truth_columns.beside_predictions(survey, free, reading.truth_column))
+    )
+    truth = truth and replace(truth, onward=False)
+    labels = other.labels if other else survey.labels(truth) if truth else []
+    labels = [label for label in dict.fromkeys(labels) if label != spec.ignore_index]
+    free = [column for column in free if not truth or column not in truth.columns]
+    ids = [column for column in survey.ids(free) if survey.names[column] not in labels]
+    if other and layout.id is None and free:
+        ids = _ids_to_join(survey, free, ids, other) or ids
+    if (
+        len(ids) == len(free) - sum(map(survey.holds_scores, free[:3])) > 1
+        and survey.head.integer[ids[-1]]
+        and not survey.counts_rows(ids[-1])
+    ):
+        ids.pop()  # `filename, index, prob`: with nothing else to be the guess, the index is a class
+    id_column = layout.id if layout.id is not None or reading.id_column == BY_POSITION else next(iter(ids), None)
+    candidates = chosen or [
+        column for column in free if column not in ids and (column != layout.by or survey.role(column) == Role.GUESS)
+    ]
+    found = Finder(survey, candidates, bool(chosen), labels, spec.label_base, spec.mode, id_column).find()
+    used = {
+        *found.columns,
+        *(truth.columns if truth else ()),
+        layout.weight,
+        layout.by,
+        id_column if found.long else None,
+    }
+    left_out = tuple(
+        survey.table.title(c) if survey.table.names is None else survey.names[c]
+        for c in survey.columns
+        if c not in used
+    )
+    layout = replace(layout, truth=truth, predictions=found, id=id_column, left_out=left_out)
+    return with_label_lists(layout, layout) if truth else layout
+
+
+def _ids_to_join(survey: Survey, free: list[int], ids: list[int], other: OtherFile) -> list[int]:
+    """The columns that the other file's ids point to, before those that are merely named as ids."""
+    first = free[0]
+    same_name = [
+        column for column in free if other.id_name and survey.names[column].casefold() == other.id_name.casefold()
+    ]
+    if same_name or len(free) < 2:
+        return same_name + [column for column in ids if column not in same_name]
+    if len(ids) > 1:
+        return sorted(
+            ids, key=lambda column: survey.is_row_index(column) or not other.has_ids(survey.head.texts(column))
+        )
+    if ids or survey.role(first) != Role.UNKNOWN or survey.head.lists[first] or survey.holds_scores(first):
+        return ids
+    texts, head = survey.head.texts(first), survey.head
+    if survey.table.names and (survey.names[first] in other.labels or survey.names[first][-1:].isdigit()):
+        return []
+    guessed = {text for column in free[1:50] if not head.fractional[column] for text in head.texts(column)}
+    never_a_label = not head.numeric[first] and set(texts).isdisjoint({*other.labels, *guessed})
+    repeats = not survey.is_unique(first)
+    numbers_scores = head.integer[first] and head.fractional[free[1:]].any() and head.values[:, first].max() > 1
+    if repeats:
+        return [first] if not head.numeric[first] and other.has_ids(texts) else []
+    return [first] if never_a_label or (numbers_scores and survey.table.names is None) or other.has_ids(texts) else []
+
+
+def with_label_lists(layout: Layout, predictions: Layout) -> Layout:
+    """`layout` with its truth read as several labels per cell, where the predictions show that it is."""
+    found = predictions.predictions
+    assert found is not None and layout.truth is not None
+    known = (
+        predictions.survey.labels(found.guesses)
+        if found.guesses
+        else [*found.classes.bare, *found.classes.names]
+        if found.classes
+        else []
+    )
+    width = None if found.guesses else found.width or len(found.scores)
+    return replace(layout, truth=truth_columns.as_lists(layout.survey, layout.truth, set(known), width))

@@ -1,0 +1,79 @@
+"""What every format is read into: a head that shows the layout, then blocks of rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from topk.arrays import Array
+from topk.labels import Labels
+from topk.read.grid import Grid
+from topk.scores import Scores
+
+BLOCK_BYTES = 8 << 20
+BLOCK_CELLS = 200_000
+"""How many cells are held as Python objects at once."""
+
+
+class Block(Protocol):
+    """Consecutive rows of a table. Columns are given by position."""
+
+    def __len__(self) -> int: ...
+
+    def where(self, row: int) -> str:
+        """The place of a row in its file."""
+
+    def texts(self, column: int) -> list[str]:
+        """A column's cells as they stand."""
+
+    def labels(self, columns: Sequence[int], onward: bool = False) -> Labels:
+        """A label from each column, the empty one for an empty cell. `onward` adds any cells past the head's width."""
+
+    def label_lists(self, column: int, delimiter: str | None) -> Labels:
+        """A column whose cells are lists of labels. Text without brackets is split at `delimiter`."""
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """A matrix of these columns, NaN where a cell is empty."""
+
+    def number_lists(self, column: int) -> tuple[Array, Array]:
+        """The numbers in a column of lists, end to end, and each list's length."""
+
+    def matrix(self, column: int, width: int) -> Scores:
+        """A column whose cells are lists of `width` numbers."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The columns that a layout reads, so that a parser can prepare just those. Rows must reach all of `required`."""
+
+    numbers: Sequence[int] = ()
+    labels: Sequence[int] = ()
+    others: Sequence[int] = ()
+    required: Sequence[int] = ()
+    onward: bool = False
+
+
+@dataclass
+class Table:
+    """An open file. `names` is None without a header.
+
+    `classes` has the class names of list columns that come with them. `shape` is that of the samples where they form
+    sequences. `details` is what to tell the user of how the file was read. `stored` marks saved arrays.
+    """
+
+    name: str
+    names: list[str] | None
+    head: Grid
+    blocks: Callable[[Needs], Iterator[Block]]
+    details: list[str] = field(default_factory=list)
+    classes: dict[int, list[str]] = field(default_factory=dict)
+    shape: tuple[int, ...] = ()
+    stored: bool = False
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.head.width
+
+    def title(self, column: int) -> str:
+        """A column's name, or else its position."""
+        return self.names[column] if self.names and self.names[column] else f"column {column + 1}"
