@@ -1,0 +1,190 @@
+"""Compare models on the same samples."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Unpack
+
+from topk import pairs
+from topk.arrays import Array, is_frame
+from topk.batch import Samples
+from topk.classes import Classes
+from topk.counting import tally_of
+from topk.errors import InputError, quote
+from topk.inputs import batch_of
+from topk.pairs import PairTally
+from topk.ranking import rank
+from topk.render import comparison as render
+from topk.result import SCHEMA, Result
+from topk.spec import K, Options, Spec
+from topk.stats import CONFIDENCE
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two models at one cutoff. `difference` is b's accuracy less a's; `only_a` counts samples that a alone gets.
+
+    `p_adjusted` is Holm's adjustment over all pairs at this cutoff.
+    """
+
+    a: str
+    b: str
+    k: int
+    only_a: float
+    only_b: float
+    difference: float
+    interval: tuple[float, float]
+    p: float
+    p_adjusted: float
+    method: str
+    significant: bool
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in plain words."""
+        if self.significant:
+            return f"{self.b if self.difference > 0 else self.a} is better"
+        return "no clear difference" if self.only_a or self.only_b else "the same hits"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Each model's `Result` by name, and the `pairs`."""
+
+    models: dict[str, Result]
+    tallies: dict[tuple[str, str], PairTally]
+
+    def __post_init__(self) -> None:
+        _ = self.pairs
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Every pair of models at every cutoff."""
+        results, found = self.models, []
+        confidence = next(iter(results.values())).confidence
+        tests = {
+            (a, b): pairs.tests(results[a].tally, results[b].tally, tally, confidence)
+            for (a, b), tally in self.tallies.items()
+        }
+        for index, k in enumerate(sorted(set.intersection(*(set(result.k) for result in results.values())))):
+            adjusted = pairs.holm([rungs[index].p for rungs in tests.values()])
+            for (names, rungs), p in zip(tests.items(), adjusted, strict=True):
+                method = pairs.method(self.tallies[names])
+                found.append(
+                    Pair(*names, k, **asdict(rungs[index]), p_adjusted=p, method=method, significant=p < 1 - confidence)
+                )
+        order = {names: place for place, names in enumerate(tests)}
+        return sorted(found, key=lambda pair: order[pair.a, pair.b])
+
+    def to_dict(self, per_class: bool = False) -> dict[str, Any]:
+        """The comparison as plain data, as `topk compare --json` prints it."""
+        return {
+            "schema": SCHEMA,
+            "models": [{"name": name, **result.to_dict(per_class)} for name, result in self.models.items()],
+            "pairs": [
+                {**asdict(pair), "interval": list(pair.interval), "verdict": pair.verdict} for pair in self.pairs
+            ],
+        }
+
+    def to_html(self) -> str:
+        """The report, as one HTML document with no script."""
+        from topk.render import html_comparison  # noqa: PLC0415
+
+        return html_comparison.report(self)
+
+    def _repr_html_(self) -> str:
+        from topk.render import html, html_comparison  # noqa: PLC0415
+
+        return html.embedded(html_comparison.view(self))
+
+    def __str__(self) -> str:
+        return render.report(self)
+
+    def __repr__(self) -> str:
+        return f"Comparison(models={list(self.models)})"
+
+
+def compare(
+    y_true: Any,
+    models: Mapping[str, Any] | None = None,
+    *,
+    ranked: Mapping[str, Any] | None = None,
+    k: K = None,
+    sample_weight: Any = None,
+    confidence: float = CONFIDENCE,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Compare two or more models on the same samples, with a paired test for each pair at each cutoff.
+
+    `models` maps each name to scores, and `ranked` to lists of guesses; either or both may be given.
+    Shapes and options are those of `topk.evaluate`.
+
+    Example:
+        >>> a, b = [[0]] * 91 + [[1]] * 9, [[1]] + [[0]] * 99
+        >>> pair = compare([0] * 100, ranked={"a": a, "b": b}, k=1).pairs[0]
+        >>> pair.only_a, pair.only_b, pair.p, pair.verdict
+        (1, 9, 0.021484375, 'b is better')
+    """
+    spec = Spec.of(k, **options)
+    entries = named_models(models, ranked, spec)
+    results, ahead, classes = {}, {}, spec.classes
+    for name, (y_score, lists) in entries.items():
+        try:
+            batch = batch_of(y_true, y_score, lists, sample_weight, spec)
+            names = batch.samples.kind.names
+            if is_frame(y_score) and names and classes and classes.names != names and set(classes.names) == set(names):
+                # Integer labels index the first frame's columns, so the others follow its order.
+                aligned = batch_of(y_true, y_score, lists, sample_weight, replace(spec, classes=classes))
+                batch = batch if _same_labels(batch.samples, aligned.samples) else aligned
+            classes = classes or (Classes(names) if names else None)
+            ranks = rank(batch, spec)
+        except InputError as error:
+            raise InputError(
+                error.cause, error.fix, ", ".join(filter(None, [f"model {quote(name)}", error.place]))
+            ) from None
+        results[name], ahead[name] = Result(tally_of(batch, spec, ranks), confidence), ranks.ahead(spec.ties)
+    return Comparison(results, pair_tallies(ahead, batch.samples, spec))
+
+
+def _same_labels(first: Samples, second: Samples) -> bool:
+    columns = Classes(second.kind.names or ()).find(first.kind.names or (), exact=True)
+    return sorted(zip(first.truth.rows.tolist(), columns[first.truth.codes].tolist(), strict=True)) == list(
+        zip(second.truth.rows.tolist(), second.truth.codes.tolist(), strict=True)
+    )
+
+
+def named_models(
+    models: Mapping[str, Any] | None, ranked: Mapping[str, Any] | None, spec: Spec
+) -> dict[str, tuple[Any, Any]]:
+    """Each model's scores and ranked lists, one of them None. Lists of text cannot be scores, wherever they stand."""
+    if not all(given is None or isinstance(given, Mapping) for given in (models, ranked)):
+        raise InputError("the models are not a dict", 'Pass {"a": scores_a, "b": scores_b}.')
+    entries = [
+        (str(name), (None, value) if _is_text(value) else (value, None)) for name, value in (models or {}).items()
+    ]
+    entries += [(str(name), (None, value)) for name, value in (ranked or {}).items()]
+    check_models([name for name, _ in entries], spec)
+    return dict(entries)
+
+
+def _is_text(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_is_text, value[:3]))
+    return isinstance(value, str) or getattr(getattr(value, "dtype", None), "kind", "") == "U"
+
+
+def check_models(names: list[str], spec: Spec) -> None:
+    """Refuse what cannot be compared."""
+    if len(names) < 2 or len(set(names)) < len(names):
+        raise InputError("a comparison needs two or more models with different names", "Give each model once.")
+    if spec.ties == "expected":
+        raise InputError(
+            "expected ties make hits fractional, so no sample is one that only A or only B gets",
+            "Compare with `ties=first`, or with `ties=worst` and `ties=best` to bracket the result.",
+        )
+
+
+def pair_tallies(ahead: Mapping[str, Array], samples: Samples, spec: Spec) -> dict[tuple[str, str], PairTally]:
+    """The tally of every pair, from each model's `Ranks.ahead` on the same samples."""
+    return {(a, b): PairTally.of(ahead[a], ahead[b], samples, spec) for a, b in combinations(ahead, 2)}

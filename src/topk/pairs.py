@@ -1,0 +1,113 @@
+"""Paired statistics: is model B better than model A on the same samples?"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from topk.arrays import Array
+from topk.batch import Samples
+from topk.counting import per_unit
+from topk.distributions import critical_value, fair_coin_tails, student_tails
+from topk.errors import InputError
+from topk.hits import Hits
+from topk.ranking import Ranks
+from topk.spec import Spec
+from topk.stats import variance
+from topk.tally import Moments, Tally
+
+
+@dataclass(frozen=True)
+class PairTally:
+    """What two models' own tallies lack: the hits of whichever is better on each sample.
+
+    Where samples are weighted or form sequences, `differences` sums B's hits less A's over the independent units.
+    """
+
+    either: Array
+    differences: Moments | None = None
+
+    @staticmethod
+    def of(a: Array, b: Array, samples: Samples, spec: Spec) -> "PairTally":
+        """From how many classes are ahead of the true label under each model."""
+        none, weights, units = np.zeros(len(a), np.int8), samples.weights, samples.sequences
+        either = Hits(Ranks(np.minimum(a, b), none, none), weights, spec.rungs).ladder("best")[0]
+        if not len(a) or (units is None and weights is None):
+            return PairTally(either)
+        units = np.arange(len(a)) if units is None else units
+        tables = zip(*(per_unit(Ranks(ahead, none, none), weights, units, spec) for ahead in (a, b)), strict=True)
+        first, *others = (Moments.of(weight, hits_b - hits_a) for (weight, hits_a), (_, hits_b) in tables)
+        return PairTally(either, sum(others, first))
+
+    def __add__(self, other: "PairTally") -> "PairTally":
+        ours, theirs = self.differences, other.differences
+        return PairTally(self.either + other.either, ours + theirs if ours and theirs else ours or theirs)
+
+
+@dataclass(frozen=True)
+class Test:
+    """One rung of one pair: what only one model gets, B's accuracy less A's, and its interval and p-value."""
+
+    only_a: float
+    only_b: float
+    difference: float
+    interval: tuple[float, float]
+    p: float
+
+
+def method(pair: PairTally) -> str:
+    """The name of the test that `tests` uses."""
+    return "mcnemar-exact" if pair.differences is None else "paired-t"
+
+
+def tests(a: Tally, b: Tally, pair: PairTally, confidence: float) -> list[Test]:
+    """The test on every rung."""
+    hits_a, hits_b = a.hits[a.spec.ties], b.hits[b.spec.ties]
+    only_a, only_b = (np.where(pair.either - h > 1e-12 * pair.either, pair.either - h, 0) for h in (hits_b, hits_a))
+    differences = (only_b - only_a) / a.weight
+    if pair.differences is None:
+        spreads = [_mcnemar(*counts, a.n, confidence) for counts in zip(only_a.tolist(), only_b.tolist(), strict=True)]
+    else:
+        spreads = _paired_t(pair.differences, differences, a.weight, confidence)
+    return [
+        Test(ours, theirs, difference, (max(low, -1.0), min(high, 1.0)), p)
+        for ours, theirs, difference, (low, high, p) in zip(
+            only_a.tolist(), only_b.tolist(), differences.tolist(), spreads, strict=True
+        )
+    ]
+
+
+def _mcnemar(only_a: int, only_b: int, n: int, confidence: float) -> tuple[float, float, float]:
+    # Bonett and Price: Wald's interval after adding one sample to each kind of disagreement.
+    share_a, share_b = (only_a + 1) / (n + 2), (only_b + 1) / (n + 2)
+    centre = share_b - share_a
+    reach = critical_value(confidence, math.inf) * math.sqrt((share_a + share_b - centre * centre) / (n + 2))
+    return centre - reach, centre + reach, fair_coin_tails(only_a, only_b)
+
+
+def _paired_t(
+    moments: Moments, differences: Array, weight: float, confidence: float
+) -> list[tuple[float, float, float]]:
+    if moments.units < 2:
+        raise InputError(
+            "a paired test needs at least two independent sequences or weighted samples, and there is one",
+            "Pass scores of shape [sequences, time, classes], cutting one long text into pieces.",
+        )
+    freedom = moments.units - 1
+    critical, spreads = critical_value(confidence, freedom), []
+    for difference, error in zip(
+        differences.tolist(), np.sqrt(variance(moments, differences, weight)).tolist(), strict=True
+    ):
+        # Where all units agree there is no spread to judge by. A sign test can say no less than this.
+        floor = 2.0 ** -min(freedom, 1000)
+        p = max(student_tails(abs(difference) / error, freedom), floor) if error else floor if difference else 1.0
+        spreads.append((difference - critical * error, difference + critical * error, p))
+    return spreads
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's step-down adjustment."""
+    adjusted, floor = [0.0] * len(p_values), 0.0
+    for done, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[index] = floor = min(1.0, max(floor, (len(p_values) - done) * p_values[index]))
+    return adjusted
