@@ -15,6 +15,18 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The examples have an environment of their own, so that their heavy dependencies stay out of the tests'.
+examples: .venv/.examples
+	for name in torch_loop grid_search tie_rules lightning_logging next_token; do \
+		.venv/examples/bin/python examples/$$name.py || exit; \
+	done
+	.venv/examples/bin/torchrun --nproc-per-node 2 examples/ddp.py
+
+.venv/.examples: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv .venv/examples
+	.venv/examples/bin/pip install --quiet --editable ".[examples]"
+	touch $@
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 

@@ -53,20 +53,20 @@ def part(arrays, rows):
     return {name: array[rows] for name, array in arrays.items()}
 
 
-def assert_same(result, wanted):
+def assert_same_data(ours, theirs):
     """Integers exactly, fractions to 1e-12."""
+    assert type(ours) is type(theirs)
+    if isinstance(theirs, dict):
+        assert ours.keys() == theirs.keys()
+        assert_same_data(list(ours.values()), list(theirs.values()))
+    elif isinstance(theirs, list):
+        for pair in zip(ours, theirs, strict=True):
+            assert_same_data(*pair)
+    else:
+        assert ours == (pytest.approx(theirs, rel=1e-12) if isinstance(theirs, float) else theirs)
 
-    def compare(ours, theirs):
-        assert type(ours) is type(theirs)
-        if isinstance(theirs, dict):
-            assert ours.keys() == theirs.keys()
-            compare(list(ours.values()), list(theirs.values()))
-        elif isinstance(theirs, list):
-            for pair in zip(ours, theirs, strict=True):
-                compare(*pair)
-        else:
-            assert ours == (pytest.approx(theirs, rel=1e-12) if isinstance(theirs, float) else theirs)
 
+def assert_same(result, wanted):
     def figures(result):
         document = result.to_dict(per_class=True)
         for groups in ("per_class", "slices"):  # the last digit of a fraction decides the order of equal ones
@@ -74,4 +74,4 @@ def assert_same(result, wanted):
         return document
 
     assert wanted.verified is not False
-    compare(figures(result), figures(wanted))
+    assert_same_data(figures(result), figures(wanted))

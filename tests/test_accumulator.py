@@ -206,7 +206,7 @@ def test_weights_do_not_drift_over_many_additions():
     tally = topk.evaluate([0], [[1.0, 0.0]], sample_weight=[0.1]).tally
     running = backlog.Backlog(tally, tally)
     for _ in range(19_999):
-        running._add_tally(tally)
+        running.add_tally(tally)
     assert running.total().weight == pytest.approx(2000, rel=5e-14, abs=0)
 
 

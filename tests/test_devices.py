@@ -192,7 +192,7 @@ def test_jax_arrays_on_several_devices_without_64_bits(monkeypatch):
     monkeypatch.setenv("XLA_FLAGS", "--xla_force_host_platform_device_count=2")
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     program = """
-import jax, numpy as np, topk
+import jax, numpy as np, topk.devices
 topk.devices.on_device = lambda value: isinstance(value, jax.Array)
 rng = np.random.default_rng(0)
 truth, scores = rng.integers(6, size=(4, 2)), rng.integers(3, size=(4, 2, 6)).astype("f4")

@@ -93,8 +93,9 @@ def has(name, dtype, layout):
 )
 def test_counts_match_the_definition(compare_rows, dtype, layout, request):
     rng = np.random.default_rng(0)
-    compiles_each_width = request.node.callspec.params["compare_rows"] == "jax"
-    for width in (2, 65) if compiles_each_width else (2, 7, 16, 17, 33, 64, 65, 126, 300):
+    # JAX compiles for each width, and Triton's interpreter is slow.
+    fewer = {"jax": (65,), "triton": (2, 17, 64)}
+    for width in fewer.get(request.node.callspec.params["compare_rows"], (2, 7, 16, 17, 33, 64, 65, 126, 300)):
         scores, columns = awkward(dtype, (41, width), rng), rng.integers(width, size=41)
         np.testing.assert_array_equal(compare_rows(LAYOUTS[layout](scores), columns), by_definition(scores, columns))
 
@@ -111,8 +112,9 @@ def test_counts_across_blocks_and_past_small_counters(compare_rows, shape, layou
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ml_dtypes.bfloat16], ids=str)
 @pytest.mark.parametrize("layout", ["C", "Fortran"])
-def test_a_nan_in_any_column_flags_its_own_row_only(compare_rows, dtype, layout):
-    for width, value in product((3, 70), (np.nan, -np.nan, np.inf, -np.inf)):
+def test_a_nan_in_any_column_flags_its_own_row_only(compare_rows, dtype, layout, request):
+    interpreted = request.node.callspec.params["compare_rows"] == "triton" and not CUDA
+    for width, value in product((3, 18 if interpreted else 70), (np.nan, -np.nan, np.inf, -np.inf)):
         scores = np.zeros((2 * width, width), dtype)
         scores[2 * np.arange(width) + 1, np.arange(width)] = value
         odd_rows, columns = np.arange(2 * width) % 2 == 1, np.ones(2 * width, np.intp)

@@ -15,6 +15,7 @@ from topk.accumulating.repeats import Repeats
 from topk.accumulating.share import Share
 from topk.accumulating.sync import summed
 from topk.batch import Batch, Kind
+from topk.blocks import is_dask, tally_in_blocks, with_known_sizes
 from topk.errors import InputError
 from topk.inputs import batch_of, scores_or_guesses
 from topk.result import Result
@@ -167,6 +168,12 @@ class Accumulator:
         predictions = y_score if ranked is None else ranked
         if all(_is_empty(value) for value in (predictions, y_true, weights, by) if value is not None):
             return
+        if is_dask(predictions):
+            predictions = with_known_sizes(predictions)
+            y_score, ranked = (predictions, None) if ranked is None else (None, predictions)
+            self._backlog.add_tally(tally_in_blocks(y_true, y_score, ranked, weights, self._spec, by))
+            self._add_items(predictions.shape[:-1] or predictions.shape)
+            return
         on_device = devices.on_device(predictions)
         if on_device and (flight := launch(y_true, y_score, ranked, weights, by, self._checks, place)):
             self._flights.append(flight)
@@ -184,9 +191,12 @@ class Accumulator:
 
     def _add(self, batch: Batch) -> None:
         self._backlog.add(batch)
-        # With `shift`, a batch of one axis is one sequence.
-        self._items += 1 if self._spec.shift and len(batch.shape) == 1 else batch.shape[0]
+        self._add_items(batch.shape)
         self._settle_mode(batch.samples.kind if len(batch.samples) else None)
+
+    def _add_items(self, samples: tuple[int, ...]) -> None:
+        # With `shift`, a batch of one axis is one sequence.
+        self._items += 1 if self._spec.shift and len(samples) == 1 else samples[0]
 
     def _too_many_flights(self) -> bool:
         many_rows = self._rows_in_flight > _MOST_ROWS_IN_FLIGHT and len(self._flights) > 2
@@ -213,5 +223,5 @@ class Accumulator:
 
 def _is_empty(value: Any) -> bool:
     """Whether there are no rows. An empty list has no width, so it could not be checked as scores."""
-    shape = getattr(value, "shape", None)
+    shape = None if is_dask(value) else getattr(value, "shape", None)
     return isinstance(value, list | tuple) and not value if shape is None else tuple(shape[:1]) == (0,)

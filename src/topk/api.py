@@ -9,6 +9,7 @@ import numpy as np
 
 from topk.arrays import Array
 from topk.batch import Kind
+from topk.blocks import is_dask, tally_in_blocks
 from topk.counting import tally_of
 from topk.errors import InputError, quote
 from topk.inputs import batch_of
@@ -35,8 +36,8 @@ def evaluate(
     Args:
         y_true: The true labels, of shape [...]: column indices or class names. Several per sample go in lists,
             or in a 0/1 matrix of the scores' shape.
-        y_score: Scores of shape [..., classes], higher being better: a list, a NumPy, PyTorch or JAX array,
-            or a pandas or Polars frame whose columns are named after the classes.
+        y_score: Scores of shape [..., classes], higher being better: a list, a NumPy, PyTorch, JAX or Dask array,
+            or a pandas or Polars frame whose columns are named after the classes. They stay on their GPU or cluster.
         ranked: In place of scores, each sample's guesses, best first.
         k: `5` for the rungs 1 to 5, or `(1, 5)` for just those. By default 1 to 5, or to the number of classes.
         sample_weight: A weight per sample, or per sequence.
@@ -60,6 +61,8 @@ def evaluate(
         1
     """
     spec = Spec.of(k, **options)
+    if is_dask(y_score) or is_dask(ranked):
+        return Result(tally_in_blocks(y_true, y_score, ranked, sample_weight, spec, by), confidence)
     return Result(tally_of(batch_of(y_true, y_score, ranked, sample_weight, spec, by), spec), confidence)
 
 

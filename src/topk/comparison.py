@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from topk import pairs
 from topk.arrays import Array, is_frame
 from topk.batch import Samples
+from topk.blocks import Models, count_in_blocks, is_dask
 from topk.classes import Classes
 from topk.counting import tally_of
 from topk.errors import InputError, quote
@@ -128,14 +129,24 @@ def compare(
     """
     spec = Spec.of(k, **options)
     entries = named_models(models, ranked, spec)
-    results, ahead, classes = {}, {}, spec.classes
+    if any(is_dask(value) for given in entries.values() for value in given):
+        tallies = count_in_blocks(_count, y_true, entries, sample_weight, None, spec)
+    else:
+        tallies = _count(y_true, entries, sample_weight, None, spec)
+    results = {name: Result(tally, confidence) for name, tally in zip(entries, tallies, strict=False)}
+    return Comparison(results, dict(zip(combinations(entries, 2), tallies[len(entries) :], strict=True)))
+
+
+def _count(y_true: Any, entries: Models, weights: Any, by: Any, spec: Spec, first: int = 0) -> tuple[Any, ...]:
+    """Each model's Tally, then each pair's PairTally, of rows that count from `first`."""
+    tallies, ahead, classes = [], {}, spec.classes
     for name, (y_score, lists) in entries.items():
         try:
-            batch = batch_of(y_true, y_score, lists, sample_weight, spec)
+            batch = batch_of(y_true, y_score, lists, weights, spec, by, first=first)
             names = batch.samples.kind.names
             if is_frame(y_score) and names and classes and classes.names != names and set(classes.names) == set(names):
                 # Integer labels index the first frame's columns, so the others follow its order.
-                aligned = batch_of(y_true, y_score, lists, sample_weight, replace(spec, classes=classes))
+                aligned = batch_of(y_true, y_score, lists, weights, replace(spec, classes=classes), by, first=first)
                 batch = batch if _same_labels(batch.samples, aligned.samples) else aligned
             classes = classes or (Classes(names) if names else None)
             ranks = rank(batch, spec)
@@ -143,8 +154,9 @@ def compare(
             raise InputError(
                 error.cause, error.fix, ", ".join(filter(None, [f"model {quote(name)}", error.place]))
             ) from None
-        results[name], ahead[name] = Result(tally_of(batch, spec, ranks), confidence), ranks.ahead(spec.ties)
-    return Comparison(results, pair_tallies(ahead, batch.samples, spec))
+        tallies.append(tally_of(batch, spec, ranks))
+        ahead[name] = ranks.ahead(spec.ties)
+    return *tallies, *pair_tallies(ahead, batch.samples, spec).values()
 
 
 def _same_labels(first: Samples, second: Samples) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 from topk import kernels
 from topk.batch import Batch
+from topk.cluster import Counted, count_on_cluster
 from topk.counting import tally_of
 from topk.diagnosis import Diagnosis
 from topk.errors import InputError
@@ -47,6 +48,7 @@ def evaluate_file(
     The options are those of the command, with underscores: `truth`, `truth_column`, `id_column`, `weight_column`,
     `by`, `columns`, `header`, `separator`, `encoding`, `sheet`, `guess_base` and `unmatched`, and those of
     `topk.evaluate`. `classes` and `only` may be files. `misses` is a CSV file to write the missed samples to.
+    `scheduler` is the address of a Dask cluster, whose workers then read one shard each.
 
     Example:
         >>> evaluate_file("examples/digits.csv", k=3, verify=True).verified
@@ -54,13 +56,15 @@ def evaluate_file(
     """
     paths = [*as_paths(predictions), *shards]
     reading, spec = settings(k, options)
+    if scheduler is not None and misses is not None:
+        raise InputError("a cluster sends back counts, not samples", "Leave out `misses=FILE` or `scheduler=ADDRESS`.")
     with ExitStack() as stack:
         watchers = []
         if misses is not None:
             refuse_overwrite(misses, [*paths, reading.truth, options.get("classes"), options.get("only")])
             # The byte-order mark is how Excel knows UTF-8.
             watchers.append(MissWriter(stack.enter_context(whole_file(misses, "utf-8-sig")), spec))
-        return read_result(paths, reading, spec, confidence, watchers)
+        return read_result(paths, reading, spec, confidence, watchers, scheduler)
 
 
 def as_paths(predictions: Path | Sequence[Path]) -> list[Path]:
@@ -84,11 +88,37 @@ def settings(k: K, options: AllOptions) -> tuple[Reading, Spec]:
 
 
 def read_result(
-    paths: Sequence[Path], reading: Reading, spec: Spec, confidence: float, watchers: Sequence[Watcher] = ()
+    paths: Sequence[Path],
+    reading: Reading,
+    spec: Spec,
+    confidence: float,
+    watchers: Sequence[Watcher] = (),
+    scheduler: str | None = None,
 ) -> Result:
-    """Read, count and diagnose in one pass."""
+    """The result for a set of shards, read here or on the cluster of `scheduler`."""
     check_confidence(confidence)
-    batches, diagnosis = Batches(paths, reading, spec, ids=bool(watchers)), Diagnosis(spec)
+    batches = Batches(paths, reading, spec, ids=bool(watchers))
+    try:
+        tally, description, notes, guess_base = (
+            _count(batches, spec, watchers)
+            if scheduler is None
+            else count_on_cluster(scheduler, _count, paths, reading, spec)
+        )
+        used = {"unmatched": reading.unmatched, "guess-base": guess_base}
+        return Result(tally, confidence, description, notes, tuple((n, str(v)) for n, v in used.items() if v))
+    except InputError as error:
+        raise (
+            error.at(name_of(paths[0])) if len(paths) == 1 and name_of(paths[0]) not in error.cause else error
+        ) from None
+    except MemoryError:
+        raise InputError(
+            "there is not enough memory to read this", "Save it as CSV, JSON Lines or Parquet.", name_of(paths[0])
+        ) from None
+
+
+def _count(batches: Batches, spec: Spec, watchers: Sequence[Watcher] = ()) -> Counted:
+    """Read, count and diagnose in one pass."""
+    diagnosis = Diagnosis(spec)
 
     def tallies() -> Iterator[Tally]:
         for batch, part in batches:
@@ -100,21 +130,11 @@ def read_result(
                 watch(batch, ranks, part)
             yield replace(tally, nans=0, short=0) if stands_in else tally
 
-    try:
-        with kernels.one_pass(), _no_cycle_collection():
-            tally = add_up(tallies(), spec)
-        notes = (*diagnosis.notes(bool(batches.integer_labels), batches.guess_base or 0), *batches.notes)
-        used = {"unmatched": reading.unmatched, "guess-base": batches.guess_base}
-        tally = replace(tally, ignored=tally.ignored - batches.unpaired)
-        return Result(tally, confidence, batches.description, notes, tuple((n, str(v)) for n, v in used.items() if v))
-    except InputError as error:
-        raise (
-            error.at(name_of(paths[0])) if len(paths) == 1 and name_of(paths[0]) not in error.cause else error
-        ) from None
-    except MemoryError:
-        raise InputError(
-            "there is not enough memory to read this", "Save it as CSV, JSON Lines or Parquet.", name_of(paths[0])
-        ) from None
+    with kernels.one_pass(), _no_cycle_collection():
+        tally = add_up(tallies(), spec)
+    notes = (*diagnosis.notes(bool(batches.integer_labels), batches.guess_base or 0), *batches.notes)
+    tally = replace(tally, ignored=tally.ignored - batches.unpaired)
+    return Counted(tally, batches.description, notes, batches.guess_base)
 
 
 @contextmanager

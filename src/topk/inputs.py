@@ -130,7 +130,7 @@ def weights_of(value: Any, shape: tuple[int, ...]) -> Array:
     if len(shape) > 1 and weights.shape in (shape[:-1], (*shape[:-1], 1)):
         return np.repeat(weights.reshape(-1), shape[-1])
     if weights.shape not in (shape, (*shape, 1)):
-        raise _mismatch("sample_weight", weights.shape, shape)
+        raise mismatch("sample_weight", weights.shape, shape)
     return weights.reshape(-1)
 
 
@@ -140,7 +140,7 @@ def truth_of(value: Any, shape: tuple[int, ...], width: int | None, where: Where
         value = value.toarray()
     labels, found = _labels(value, what)
     if found[: len(shape)] != shape or len(found) > len(shape) + 1:
-        raise _mismatch(what, found, shape)
+        raise mismatch(what, found, shape)
     if len(found) == len(shape) > 1:
         if labels.offsets is not None and len(labels.codes):
             raise InputError(f"{what} holds sequences of different lengths", "Pad them and pass `ignore_index=LABEL`.")
@@ -183,7 +183,8 @@ def _is_fraction(name: str) -> bool:
     return "." in name and name.lstrip("-").replace(".", "", 1).isdecimal()
 
 
-def _mismatch(what: str, found: tuple[int, ...], shape: tuple[int, ...]) -> InputError:
+def mismatch(what: str, found: tuple[int, ...], shape: tuple[int, ...]) -> InputError:
+    """The error for an argument of the shape `found`, beside predictions for samples of this `shape`."""
     if len(shape) == 1 and found and found[0] != shape[0]:
         cause = f"{what} has {found[0]:,} samples but the predictions have {shape[0]:,}"
     else:

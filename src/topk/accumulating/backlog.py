@@ -34,7 +34,7 @@ class Backlog:
     def add(self, batch: Batch) -> None:
         """Rank a batch and take it in. A refused batch changes nothing."""
         if self._spec.verify:
-            self._add_tally(tally_of(batch, self._spec))
+            self.add_tally(tally_of(batch, self._spec))
         else:
             self.add_ranks(rank(batch, self._spec), batch.samples)
 
@@ -44,7 +44,7 @@ class Backlog:
         size = _size(samples.truth) + _size(samples.slices)
         if form != self._form or not len(samples) or size >= _MOST_LABELS:
             # Counted at once: only adding it to the others shows whether its classes are theirs.
-            self._add_tally(count(ranks, samples, self._spec))
+            self.add_tally(count(ranks, samples, self._spec))
             if len(samples) and form != self._form:
                 self._count_waiting()
                 self._form = form
@@ -62,10 +62,11 @@ class Backlog:
     def _count_waiting(self) -> None:
         if self._waiting:
             ranks, samples = zip(*self._waiting, strict=True)
-            self._add_tally(count(ranking.concatenate(ranks), _concatenate(samples), self._spec))
+            self.add_tally(count(ranking.concatenate(ranks), _concatenate(samples), self._spec))
             self._waiting, self._labels = [], 0
 
-    def _add_tally(self, tally: Tally) -> None:
+    def add_tally(self, tally: Tally) -> None:
+        """Take in samples that are counted already."""
         if tally.kind != self._beside.kind:
             _ = self._beside + tally
         run = self._run + tally

@@ -1,0 +1,135 @@
+"""Count shards on a Dask cluster, one task each. The workers read the files, and only tallies come back."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from topk.errors import InputError, printable, quote
+from topk.notes import Note
+from topk.output import Path
+from topk.read.batches import Batches
+from topk.read.options import Reading
+from topk.read.source import name_of
+from topk.spec import Spec
+from topk.tally import Tally, add_up
+
+_CONNECT_SECONDS = 10
+_LOCALLY = "or leave out `scheduler=ADDRESS`"
+
+
+class Counted(NamedTuple):
+    """The tally of some files, with all that a result says of how they were read."""
+
+    tally: Tally
+    description: str
+    notes: tuple[Note, ...]
+    guess_base: int | None
+
+
+Count = Callable[[Batches, Spec], Counted]
+
+
+@dataclass(frozen=True)
+class _Settled:
+    """What the first labels of a set decide for all its shards."""
+
+    description: str
+    integer_labels: bool | None
+    guess_base: int | None
+
+
+def count_on_cluster(address: str, count: Count, paths: Sequence[Path], reading: Reading, spec: Spec) -> Counted:
+    """What `count` would give for all `paths` at once. Notes of likely mistakes come from one shard, and name it."""
+    if any(path is not None and os.fspath(path) == "-" for path in (*paths, reading.truth)):
+        raise InputError("the workers cannot read standard input", f"Save it to a file that they can read, {_LOCALLY}.")
+    if reading.truth is not None and len(paths) > 1:
+        raise InputError(
+            "each worker sees one shard, so none can check that a file of true labels pairs up with all of them",
+            f"Put the true labels in the shards, {_LOCALLY}.",
+        )
+    # Workers have their own working directories.
+    shards, truth = list(map(os.path.abspath, paths)), reading.truth and os.path.abspath(reading.truth)
+    remote = replace(reading, progress=None, truth=truth)
+    with _connected(address) as client:
+        # Impure, or the scheduler would answer for a changed file from its memory.
+        if len(shards) == 1:
+            alone: Counted = client.submit(_count_shard, shards[0], count, remote, spec, None, pure=False).result()
+            return alone
+        settled = client.submit(_settle, shards, remote, spec, pure=False).result()
+        tasks = client.map(_count_shard, shards, count=count, reading=remote, spec=spec, settled=settled, pure=False)
+        notes: list[Note] = []
+        tally = add_up(_in_order(tasks, paths, reading, notes), spec)
+    return Counted(tally, settled.description, tuple(notes), settled.guess_base)
+
+
+def _in_order(tasks: list[Any], paths: Sequence[Path], reading: Reading, notes: list[Note]) -> Iterator[Tally]:
+    """In the order of the files, so that neither the figures nor the first error depend on the workers' timing."""
+    first: Tally | None = None
+    for task, path in zip(tasks, paths, strict=True):
+        try:
+            counted: Counted = task.result()
+            if first is not None and counted.tally.kind != first.kind:
+                _ = first + counted.tally  # refuses other classes while the shard can still be named
+        except InputError as error:
+            raise error.at(name_of(path)) from None
+        task.release()
+        if first is None and counted.tally.n:
+            first = counted.tally
+            notes += [Note(note.code, f"In {name_of(path)}: {note.message}") for note in counted.notes]
+        if reading.progress and os.path.isfile(path):
+            reading.progress(os.path.getsize(path))
+        yield counted.tally
+
+
+def _settle(shards: list[str], reading: Reading, spec: Spec) -> _Settled:
+    batches = Batches(shards, reading, spec)
+    for batch, _ in batches:
+        if spec.shift and batch.samples.sequences is None:
+            raise InputError(
+                "with shift, flat tables are one sequence that runs from shard to shard",
+                f"Save whole sequences, as arrays of shape [sequences, time, classes], {_LOCALLY}.",
+            )
+        if batches.integer_labels is not None:
+            break
+    return _Settled(batches.description, batches.integer_labels, batches.guess_base)
+
+
+def _count_shard(shard: str, count: Count, reading: Reading, spec: Spec, settled: _Settled | None) -> Counted:
+    batches = Batches([shard], replace(reading, encodings=[]), spec)
+    if settled is not None:
+        batches.description = settled.description
+        batches.integer_labels, batches.guess_base = settled.integer_labels, settled.guess_base
+    return count(batches, spec)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    try:
+        import distributed  # noqa: PLC0415
+    except ImportError:
+        raise InputError("a cluster needs Dask", 'Install it: pip install "dask[distributed]"') from None
+    from distributed.client import FutureCancelledError  # noqa: PLC0415
+
+    place, fix = f"scheduler {quote(address)}", "Give the address that the scheduler prints, such as tcp://host:8786."
+    if not isinstance(address, str) or not address.strip():
+        raise InputError("this is no address", fix, place)
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        reason = printable(str(error).partition("\n")[0][:120])
+        raise InputError(f"cannot connect ({reason})", fix, place) from None
+    with closing(client):  # its own `with` would make it the default for the caller's other work
+        try:
+            yield client
+        except distributed.KilledWorker:
+            raise InputError(
+                "one worker after another died on the same shard", "Check their memory limit and their logs.", place
+            ) from None
+        except (OSError, FutureCancelledError):
+            raise InputError("the connection was lost", "Check that the scheduler still runs.", place) from None
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"the workers lack {quote(error.name)}", "Install the same packages on all machines.", place
+            ) from None
