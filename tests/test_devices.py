@@ -173,7 +173,7 @@ from triton.backends.compiler import GPUTarget
 from topk.kernels.triton_kernel import constants, count_tiles
 
 for pointer, width, finite in ("*fp32", 1000, False), ("*i16", 128256, False), ("*fp16", 10, True):
-    fixed = {**constants(width, finite), "column_stride": 1}
+    fixed = {**constants(width, finite, width), "column_stride": 1}
     types = {"scores": pointer, "columns": "*i64", "counts": "*i32", "rows": "i32", "row_stride": "i32"}
     source = triton.compiler.ASTSource(count_tiles, types | dict.fromkeys(fixed, "constexpr"), fixed)
     kernel = triton.compile(source, GPUTarget("cuda", 90, 32))
