@@ -15,6 +15,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A wheel that carries the built page, so that its users need neither npm nor a download.
+dist: .venv/.base
+	$(BIN)/topk web --out src/topk/web/$$($(BIN)/python -c "from topk.web.launch import page_name; print(page_name())")
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .; status=$$?; rm src/topk/web/page-*.html; exit $$status
+
 # The examples have an environment of their own, so that their heavy dependencies stay out of the tests'.
 examples: .venv/.examples
 	for name in torch_loop grid_search tie_rules lightning_logging next_token; do \

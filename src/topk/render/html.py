@@ -1,5 +1,6 @@
 """A result as HTML: the one renderer behind the report, the page and notebooks."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -57,7 +58,7 @@ def view(result: "Result", samples: Html | None = None) -> Html:
     """All that there is to say of a result. The page adds its table of `samples`."""
     from_counts = result.mode == "counts"
     worked = (
-        tag("section", tag("h3", heading), (tag("p", line) for line in lines))
+        tag("section", tag("h3", heading), map(_typeset, lines), class_="answer" if heading == "Answer" else None)
         for heading, lines in steps.worked(result)
     )
     solution = fold("Worked solution", "step by step", tag("div", worked, class_="steps"), opened=from_counts)
@@ -126,6 +127,12 @@ def accuracy(result: "Result", k: int, name: Content) -> Html:
 def _out_of(result: "Result", count: float, one: str, several: str) -> str:
     weighted = f" by weight, from {plural(result.n, 'sample')}" if result.tally.weighted else ""
     return f"{amount(count)} {one if count == 1 else several} out of {amount(result.total_weight)}{weighted}"
+
+
+def _typeset(line: str) -> Html:
+    """A line of the worked solution, with true subscripts and minus signs."""
+    pieces = re.split(r"_(k|\d+)", line.replace(" - ", " − "))
+    return tag("p", (tag("sub", piece) if index % 2 else piece for index, piece in enumerate(pieces)))
 
 
 def _headline(result: "Result") -> Html:

@@ -1,0 +1,98 @@
+"""What runs in the browser's worker: a request from the page in, HTML out."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from topk.api import from_counts
+from topk.comparison import Comparison
+from topk.errors import InputError
+from topk.file_comparison import compare_files
+from topk.files import read_result, settings
+from topk.render import html, html_comparison
+from topk.render.figures import percent
+from topk.render.markup import Html
+from topk.result import Result
+from topk.stats import CONFIDENCE
+from topk.web import controls, refusal
+from topk.web.samples import FirstSamples
+
+PASTED = "pasted text"
+"""The name of the file that holds the text area's content."""
+
+Progress = Callable[[int], None] | None
+
+
+class Session:
+    """Answers the page, and keeps the last result for its downloads."""
+
+    def __init__(self) -> None:
+        self._last: Result | Comparison | None = None
+        self._per_class = False
+
+    def reply(self, message: str, progress: Progress = None) -> str:
+        """The answer to a request, both as JSON.
+
+        A request has `counts`, or `files` by role and the `options` that were set, or the kind of a `download`.
+        `progress` is told of each run of bytes read.
+        """
+        request = json.loads(message)
+        if "download" in request:
+            return json.dumps({"download": request["download"], "content": self._download(request["download"])})
+        self._last = None
+        try:
+            self._last, view = self._solve(request, progress)
+        except InputError as refused:
+            error = _for_the_page(refused)
+            line = refusal.line_of(error, PASTED)
+            summary = ": ".join(filter(None, [error.place, error.cause]))
+            return json.dumps({"solved": False, "html": refusal.view(error, line), "summary": summary, "line": line})
+        mode = self._last.mode if isinstance(self._last, Result) else None
+        return json.dumps({"solved": True, "html": view, "summary": _summary(self._last), "mode": mode})
+
+    def _solve(self, request: dict[str, Any], progress: Progress) -> tuple[Result | Comparison, Html]:
+        if "counts" in request:
+            self._per_class = False
+            result = from_counts(*controls.read_counts(request["counts"]["n"], request["counts"]["hits"]))
+            return result, html.view(result)
+        files, options = request["files"], controls.read_options(request["options"])
+        paths, second = files.pop("paths"), files.pop("second", None)
+        k, confidence = options.pop("k", None), options.pop("confidence", CONFIDENCE)
+        self._per_class = options.pop("per_class", False)
+        given: Any = {**options, **{role: names[0] for role, names in files.items()}}
+        given.update(verify=True, progress=progress)
+        try:
+            if second:
+                comparison = compare_files({paths[0]: paths, second[0]: second}, k=k, confidence=confidence, **given)
+                return comparison, html_comparison.view(comparison)
+            reading, spec = settings(k, given)
+            samples = FirstSamples(spec)
+            result = read_result(paths, reading, spec, confidence, [samples])
+        except ModuleNotFoundError as error:
+            raise InputError(f"reading this needs {error.name}", place=paths[0]) from None
+        return result, html.view(result, samples.view(result.k[-1]))
+
+    def _download(self, kind: str) -> str:
+        assert self._last is not None
+        return (
+            json.dumps(self._last.to_dict(self._per_class), indent=2) + "\n" if kind == "json" else self._last.to_html()
+        )
+
+
+def _for_the_page(error: InputError) -> InputError:
+    """Nothing can be installed in a browser."""
+    if not error.cause.startswith("reading this needs"):
+        return error
+    return InputError(
+        "Parquet, Arrow and PyTorch files cannot be read in a browser",
+        "Use the topk command, or save the file as CSV, JSON, xlsx, npy, npz or safetensors.",
+        error.place,
+    )
+
+
+def _summary(solved: Result | Comparison) -> str:
+    """One line for screen readers, and for phones, where the result is out of sight."""
+    if isinstance(solved, Comparison):
+        return f"At top-{solved.pairs[-1].k}: {solved.pairs[-1].verdict}"
+    k = solved.k[-1]
+    return solved.alarm or f"Top-{k} accuracy {percent(solved.accuracy[k])}, error {percent(solved.error[k])}"
