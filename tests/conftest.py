@@ -39,3 +39,4 @@ def parser(request, monkeypatch):
     if request.param == "tiny blocks":
         monkeypatch.setattr(table, "BLOCK_BYTES", 24)
         monkeypatch.setattr(table, "BLOCK_CELLS", 1)
+        monkeypatch.setattr("topk.read.fast_csv.WIDE", 2)

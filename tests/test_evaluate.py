@@ -104,6 +104,7 @@ REFUSED = [
     ((TRUTH,), {"ranked": SCORES}, "looks like a score"),
     ((TEXT,), {"ranked": np.argsort(-SCORES)}, "classes="),
     ((["Cat"],), {"ranked": [["cat"]]}, "match="),
+    ((["red\u00a0fox"],), {"ranked": [["red fox"]]}, "match="),
     ((["007"],), {"ranked": [["x", "7"]]}, "match="),
     ((TRUTH,), {}, "either scores or ranked"),
     ((TRUTH, SCORES), {"only": [0, 1]}, "row 2 .*outside"),

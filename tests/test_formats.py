@@ -311,6 +311,7 @@ def test_damaged_text_gives_one_result_or_an_input_error(case, data):
         options = {roles[name[0]]: Path(folder, name) for name in files if name[0] in roles}
         portable = outcome(Path(folder, "p.txt"), **options)
         patch.setattr(delimited, "FAST_FROM", 0)
+        patch.setattr("topk.read.fast_csv.WIDE", data.draw(st.sampled_from([2, 99])))
         patch.setattr(table, "BLOCK_BYTES", data.draw(st.sampled_from([20, 1 << 20])))
         assert outcome(Path(folder, "p.txt"), **options) == portable
 

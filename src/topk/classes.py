@@ -52,6 +52,10 @@ class Classes:
     def _loose(self) -> dict[str, int]:
         return _index(list(map(loose, self.bare))) | _index(list(map(loose, self.names)))
 
+    @cached_property
+    def _repeated(self) -> list[str]:
+        return [name for name in self.names if self._exact[name] == _REPEATED]
+
     def find(self, labels: Sequence[str], exact: bool = False) -> Array:
         """The column of each label, negative where no one class has that name."""
         found = np.array([self._exact.get(label, _UNKNOWN) for label in labels], np.intp)
@@ -62,7 +66,7 @@ class Classes:
 
     def refuse_repeats(self) -> None:
         """Labels cannot be matched against a name that stands twice."""
-        if repeated := [name for name in self.names if self._exact[name] == _REPEATED]:
+        if repeated := self._repeated:
             raise InputError(
                 f"more than one class is named {examples(dict.fromkeys(repeated))}",
                 "Give each class its own name, or give the true labels as column indices.",

@@ -59,13 +59,13 @@ class Labels:
 
     @staticmethod
     def of_values(codes: Array, values: Sequence[Any]) -> "Labels":
-        """One label per code, from raw distinct values. Spellings of one label become one code."""
+        """One label per code, from raw values. Spellings of one label become one code."""
         texts = values if isinstance(values, list) and set(map(type, values)) <= {str} else list(map(as_text, values))
         cleaned = clean_all(texts)
-        if cleaned is values:
+        if len(set(cleaned)) == len(values):
             return Labels(codes, cleaned)
         merged, names = factorize(cleaned)
-        return Labels(codes if len(names) == len(values) else merged[codes], names)
+        return Labels(merged[codes], names)
 
     def __len__(self) -> int:
         return len(self.codes) // self.width if self.offsets is None else len(self.offsets) - 1

@@ -43,7 +43,8 @@ def as_text(value: object) -> str:
 
 def loose(label: str) -> str:
     """What a label shares with the same one in another letter case or number spelling."""
-    folded = label.casefold()
+    # Wide letters and no-break spaces look like the plain ones.
+    folded = (label if label.isascii() else unicodedata.normalize("NFKC", label)).casefold()
     if _NUMBER.fullmatch(folded) and not _INTEGER.fullmatch(folded):
         number = Decimal(folded)
         return str(int(number)) if number == int(number) else format(number, "f").rstrip("0")

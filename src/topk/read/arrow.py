@@ -1,16 +1,13 @@
 """Parquet and Arrow files, read a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
 
-import polars as pl
-
-from topk.columns import head_rows
+from topk.columns import HEAD_ROWS, head_rows
 from topk.errors import InputError
 from topk.read import table
-from topk.read.frame_block import FrameBlock
 from topk.read.grid import Grid
 from topk.read.options import Reading
 from topk.read.records import table_of_records
@@ -28,15 +25,15 @@ def open_arrow(source: Source, reading: Reading) -> Table:
     batches = partial(
         _guarded, source, _parquet if is_parquet else _ipc, "Parquet file" if is_parquet else "Arrow file"
     )
-    first = next(batches(None, 0), None)
+    first = next(batches(None, (), HEAD_ROWS), None)
     if first is None:
         raise InputError("there are no rows", "Check that the predictions were saved.", source.name)
     # Enough for a block to be worth its overhead, however wide the rows are.
-    rows = max(1, min(100_000, 4 * table.BLOCK_BYTES * len(first) // max(1, first.nbytes)))
+    rows = max(1, min(250_000, 4 * table.BLOCK_BYTES * len(first) // max(1, first.nbytes)))
 
-    def located(columns: list[int] | None) -> Iterator[tuple[Any, Any]]:
+    def located(columns: list[int] | None, labels: Sequence[int] = ()) -> Iterator[tuple[Any, Any]]:
         done = 0
-        for batch in batches(columns, rows):
+        for batch in batches(columns, labels, rows):
             yield batch, partial(lambda done, row: f"{source.name}, row {done + row + 1}", done)
             done += len(batch)
 
@@ -48,19 +45,18 @@ def open_arrow(source: Source, reading: Reading) -> Table:
         blocks = ((records(batch), where) for batch, where in located(None))
         return table_of_records(source.name, records(first), blocks, reading, [])
 
-    def frame(batch: Any, columns: list[int]) -> pl.DataFrame:
-        with parsing(source.name, "file"):
-            return pl.DataFrame(batch.rename_columns([str(column) for column in columns]))
-
     def read(needs: Needs) -> Iterator[Block]:
+        from topk.read.arrow_block import ArrowBlock  # noqa: PLC0415
+
         columns = sorted(set(chain(needs.numbers, needs.labels, needs.others)))
-        return (FrameBlock(frame(batch, columns), where) for batch, where in located(columns))
+        for batch, where in located(columns, needs.labels):
+            yield ArrowBlock(len(batch), dict(zip(columns, batch.columns, strict=True)), where)
 
     names = ["" if name.startswith("__index_level_") else name for name in clean_all(list(first.schema.names))]
-    entries = max(len(names), first.nbytes // (8 * len(first)))
-    head = frame(first.slice(0, head_rows(entries)), list(range(len(names)))).cast({pl.Decimal: pl.Float64})
+    head = first.slice(0, head_rows(max(len(names), first.nbytes // (8 * len(first)))))
     with parsing(source.name, "file"):
-        return Table(source.name, names, Grid.of(head.rows()), read)
+        rows_of_head = list(zip(*(column.to_pylist() for column in head.columns), strict=True))
+    return Table(source.name, names, Grid.of(rows_of_head), read)
 
 
 def _holds_records(pyarrow: Any, kind: Any) -> bool:
@@ -69,26 +65,30 @@ def _holds_records(pyarrow: Any, kind: Any) -> bool:
     return bool(kind.num_fields) and _holds_records(pyarrow, kind.field(0).type)
 
 
-def _guarded(source: Source, read: Any, what: str, columns: list[int] | None, rows: int) -> Iterator[Any]:
-    """Batches of at most `rows` rows that are not empty; for 0, as many rows as a head needs."""
+def _guarded(
+    source: Source, read: Any, what: str, columns: list[int] | None, labels: Sequence[int], rows: int
+) -> Iterator[Any]:
+    """Batches of at most `rows` rows, none empty. `labels` are the columns that are best left dictionary-encoded."""
     with parsing(source.name, what):
-        for batch in read(source, columns, rows or head_rows(1)):
-            for start in range(0, len(batch), rows or head_rows(1)):
-                yield batch.slice(start, rows or head_rows(1))
+        for batch in read(source, columns, labels, rows):
+            batch.validate(full=True)
+            for start in range(0, len(batch), rows):
+                yield batch.slice(start, rows)
 
 
-def _parquet(source: Source, columns: list[int] | None, rows: int) -> Iterator[Any]:
+def _parquet(source: Source, columns: list[int] | None, labels: Sequence[int], rows: int) -> Iterator[Any]:
     from pyarrow import parquet  # noqa: PLC0415
 
+    names = parquet.read_schema(source.seekable()).names
+    by_name = columns is not None and len(set(names)) == len(names) and not any("." in name for name in names)
+    encoded = [names[column] for column in labels] if by_name else None
     # Without these settings a whole row group is held in memory.
-    file = parquet.ParquetFile(source.seekable(), pre_buffer=False, buffer_size=1 << 16)
-    names = file.schema_arrow.names
-    plain = columns is not None and len(set(names)) == len(names) and not any("." in name for name in names)
-    for batch in file.iter_batches(rows, columns=[names[column] for column in columns or ()] if plain else None):
-        yield batch if plain or columns is None else batch.select(columns)
+    file = parquet.ParquetFile(source.seekable(), read_dictionary=encoded, pre_buffer=False, buffer_size=1 << 16)
+    for batch in file.iter_batches(rows, columns=[names[column] for column in columns or ()] if by_name else None):
+        yield batch if by_name or columns is None else batch.select(columns)
 
 
-def _ipc(source: Source, columns: list[int] | None, _rows: int) -> Iterator[Any]:
+def _ipc(source: Source, columns: list[int] | None, _labels: Sequence[int], _rows: int) -> Iterator[Any]:
     from pyarrow import ipc  # noqa: PLC0415
 
     if source.start.startswith(b"ARROW1"):
@@ -97,5 +97,4 @@ def _ipc(source: Source, columns: list[int] | None, _rows: int) -> Iterator[Any]
     else:
         batches = ipc.open_stream(source.seekable())
     for batch in batches:
-        batch.validate(full=True)
         yield batch if columns is None else batch.select(columns)

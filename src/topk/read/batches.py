@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from topk.labels import Labels, concatenate
 from topk.notes import Note
 from topk.output import Path
 from topk.read import layout as layouts
+from topk.read.ahead import read_ahead
 from topk.read.formats import open_table
 from topk.read.layout import Layout
 from topk.read.long_form import gather
@@ -90,7 +91,9 @@ class Batches:
                     wants_ids = (
                         layout.predictions.long or bool(truth and truth.by_id) or (self._ids and not _counts(layout))
                     )
-                    parts: Iterable[Part] = parts_of(layout if wants_ids else replace(layout, id=None))
+                    parts: Iterable[Part] = stack.enter_context(
+                        closing(read_ahead(parts_of(layout if wants_ids else replace(layout, id=None))))
+                    )
                     for part in gather(parts, name_of(path)) if layout.predictions.long else parts:
                         yield truth.join(part) if truth else part, layout
             if truth:

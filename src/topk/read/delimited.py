@@ -59,16 +59,16 @@ def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[
         above = min(len(lines), rows.first_line - 1 - text.line)
         text.line += above
         text.put_back(b"".join(lines[above:]))
-    fast = False
+    fast = None
     while chunk := _whole_records(text):
-        fast = fast or (len(chunk) >= FAST_FROM and sys.platform != "emscripten" and find_spec("polars") is not None)
-        if fast:
-            from topk.read import fast_csv  # noqa: PLC0415
+        if fast is None and len(chunk) >= FAST_FROM and sys.platform != "emscripten" and find_spec("polars"):
+            from topk.read.fast_csv import FastParser  # noqa: PLC0415
 
-            if parsed := fast_csv.parse(chunk, dialect, rows, needs, partial(_place, text, dialect, chunk, text.line)):
-                text.line += parsed[1]
-                yield parsed[0]
-                continue
+            fast = FastParser(dialect, rows, needs)
+        if fast and (parsed := fast.parse(chunk, partial(_place, text, dialect, chunk, text.line))):
+            text.line += parsed[1]
+            yield parsed[0]
+            continue
         yield from rows.blocks(_records(text, dialect, chunk), needs)
 
 

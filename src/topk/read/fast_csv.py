@@ -1,47 +1,109 @@
 """Parse a clean chunk of delimited text with Polars. Anything else is left to the portable parser."""
 
+import csv
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
 import numpy as np
 import polars as pl
 
+from topk.arrays import Array
 from topk.errors import Where
+from topk.read.cell_block import CellBlock
 from topk.read.dialect import Dialect
-from topk.read.frame_block import FrameBlock
+from topk.read.frame_block import FrameBlock, Vocabulary
 from topk.read.header import NO_LABEL
 from topk.read.rows_table import Rows
-from topk.read.table import Needs
+from topk.read.table import Block, Needs
+
+WIDE = 500
+"""From this many score columns on, Polars is faster when it reads them all as one."""
 
 
-def parse(chunk: bytes, dialect: Dialect, rows: Rows, needs: Needs, where: Where) -> tuple[FrameBlock, int] | None:
-    """The chunk's rows and its number of lines, if the portable parser would give just the same."""
-    separator, quoted = dialect.separator or "\x1f", b'"' in chunk
-    if dialect.open_lists or not _is_clean(chunk, separator, quoted):
-        return None
-    head, category = rows.head, pl.Categorical(pl.Categories.random())
-    types: list[pl.DataType] = [pl.String()] * max(head.width, *map(len, head.rows))
-    for column in needs.labels:
-        types[column] = category
-    for column in set(needs.numbers).difference(needs.labels, needs.others):
-        types[column] = pl.Float64()
-    try:
-        frame = pl.read_csv(
-            chunk,
-            has_header=False,
-            schema={str(column): dtype for column, dtype in enumerate(types)},
-            separator=separator,
-            quote_char='"' if quoted else None,
-            decimal_comma=head.decimal_comma,
-            raise_if_empty=False,
+class FastParser:
+    """Parses the chunks of one file."""
+
+    def __init__(self, dialect: Dialect, rows: Rows, needs: Needs) -> None:
+        self._dialect, self._rows, self._needs = dialect, rows, needs
+        self._separator, self._vocabulary = dialect.separator or "\x1f", Vocabulary()
+        self._width = max(rows.head.width, *map(len, rows.head.rows))
+        self._floats = sorted(set(needs.numbers).difference(needs.labels, needs.others))
+        self._schema = dict.fromkeys(map(str, range(self._width)), pl.String) | dict.fromkeys(
+            map(str, self._floats), pl.Float64
         )
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return None
-    # Polars fills short and empty rows with nulls.
-    nulls = np.array(frame.null_count().row(0))
-    if not frame.height or nulls[[0, *needs.required]].any() or (nulls[head.width :] < frame.height).any():
-        return None
-    if _may_hold_fillers(frame.to_series(0), rows) or (head.decimal_comma and _may_group_thousands(chunk)):
-        return None
-    lines = chunk.count(b"\n") + (not chunk.endswith(b"\n")) if quoted else frame.height
-    return FrameBlock(frame, where, head.decimal_comma), lines
+        self._wide = len(self._floats) >= WIDE and list(needs.numbers) == list(
+            range(self._floats[0], self._floats[-1] + 1)
+        )
+
+    def parse(self, chunk: bytes, where: Where) -> tuple[Block, int] | None:
+        """The chunk's rows and its number of lines, if the portable parser would give just the same."""
+        quoted, decimal_comma = b'"' in chunk, self._rows.head.decimal_comma
+        if self._dialect.open_lists or not _is_clean(chunk, self._separator, quoted):
+            return None
+        if decimal_comma and _may_group_thousands(chunk):
+            return None
+        if self._wide and (block := self._parse_wide(chunk, where)):
+            return block, len(block)
+        frame = self._read(chunk, self._schema, separator=self._separator, quote_char='"' if quoted else None)
+        if frame is None or not frame.height or _may_hold_fillers(frame.to_series(0), self._rows):
+            return None
+        # Polars fills short and empty rows with nulls.
+        nulls = np.array(frame.null_count().row(0))
+        if nulls[[0, *self._needs.required]].any() or (nulls[self._rows.head.width :] < frame.height).any():
+            return None
+        lines = chunk.count(b"\n") + (not chunk.endswith(b"\n")) if quoted else frame.height
+        return FrameBlock(frame, where, self._vocabulary, decimal_comma), lines
+
+    def _read(self, data: bytes, schema: Mapping[str, Any], **dialect: Any) -> pl.DataFrame | None:
+        try:
+            comma = self._rows.head.decimal_comma
+            return pl.read_csv(
+                data, has_header=False, schema=schema, decimal_comma=comma, raise_if_empty=False, **dialect
+            )
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return None
+
+    def _parse_wide(self, chunk: bytes, where: Where) -> Block | None:
+        """Cut the few other cells off each line, and read the separators between the scores as line ends."""
+        mark, count = self._separator.encode(), len(self._floats)
+        before, after = self._floats[0], self._width - 1 - self._floats[-1]
+        middles, others = [], []
+        for line in chunk.splitlines():
+            *first, rest = line.split(mark, before)
+            middle, *last = rest.rsplit(mark, after)
+            if (
+                len(first) + len(last) != before + after
+                or np.count_nonzero(np.frombuffer(middle, "S1") == mark) != count - 1
+            ):
+                return None
+            middles.append(middle)
+            others.append(mark.join([*first, middle[: middle.find(mark)], *last]))
+        scores = self._read(
+            mark.join(middles), {"0": pl.Float64}, separator="\x1f", quote_char=None, eol_char=self._separator
+        )
+        if scores is None or scores.height != len(middles) * count or scores.to_series().null_count():
+            return None
+        try:
+            rows = [next(self._dialect.rows([line.decode()], strict=True)) for line in others]
+        except (csv.Error, UnicodeDecodeError):
+            return None
+        heading, width = (self._rows.header or [None])[0], self._rows.head.width - count + 1
+        for row in rows:
+            if len(row) != before + 1 + after or row[0] == heading or any(row[width:]) or not self._rows.is_sample(row):
+                return None
+        values = scores.to_series().to_numpy().reshape(len(rows), count)
+        return _WideBlock(
+            len(rows), lambda c: [row[c if c < before else c - count + 1] for row in rows], where, values=values
+        )
+
+
+@dataclass(frozen=True)
+class _WideBlock(CellBlock):
+    values: Array = field(kw_only=True)
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        return self.values
 
 
 def _is_clean(chunk: bytes, separator: str, quoted: bool) -> bool:
@@ -66,7 +128,7 @@ def _may_hold_fillers(first: pl.Series, rows: Rows) -> bool:
     heading = str(rows.header[0]).strip() if rows.header else ""
     if first.dtype == pl.Float64:
         return heading.isdecimal() and bool((first == int(heading)).any())
-    cells = (first.unique() if first.dtype == pl.Categorical else first).cast(pl.String)
+    cells = first.unique() if first.head(2000).n_unique() < 1500 else first
     return bool(cells.str.contains(NO_LABEL).any() or (cells.str.strip_chars() == heading).any())
 
 

@@ -4,8 +4,6 @@ import codecs
 from collections import deque
 from collections.abc import Iterator
 
-import chardet
-
 from topk.errors import InputError
 from topk.read import table
 from topk.read.options import Reading
@@ -17,18 +15,25 @@ _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
 
 
+def _encoding(start: bytes, reading: Reading) -> str:
+    # The detector takes as long to load as all the rest of a small run, and plain ASCII leaves it nothing to tell.
+    if start.isascii() and b"\0" not in start:
+        return reading.encoding or "utf-8"
+    import chardet  # noqa: PLC0415
+
+    # Files of one run share a code page, or the same label could be read in two ways.
+    found = chardet.detect(start, include_encodings=_UNICODE + (reading.encodings or _LEGACY))["encoding"] or ""
+    return found if found.lower().startswith("utf") else reading.encoding or found or "utf-8"
+
+
 class Text:
     """A file's lines. `line` counts those handed out so far, which the reader of each chunk keeps up to date."""
 
     def __init__(self, source: Source, reading: Reading) -> None:
         self.name, self.line, self._source = source.name, 0, source
-        # Files of one run share a code page, or the same label could be read in two ways.
-        candidates = _UNICODE + (reading.encodings or _LEGACY)
-        detected = chardet.detect(source.start, include_encodings=candidates)["encoding"]
-        # A named code page is for the files that are not plainly Unicode.
-        if reading.encoding and not (detected or "").lower().startswith("utf"):
-            detected = reading.encoding
-        self.encoding = codecs.lookup(detected or "utf-8").name.removesuffix("-sig").replace("ascii", "utf-8")
+        self.encoding = (
+            codecs.lookup(_encoding(source.start, reading)).name.removesuffix("-sig").replace("ascii", "utf-8")
+        )
         if not self.encoding.startswith("utf") and not reading.encoding:
             reading.encodings = [self.encoding]
         self._decoder = None if self.encoding == "utf-8" else codecs.getincrementaldecoder(self.encoding)("replace")
