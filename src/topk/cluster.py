@@ -3,13 +3,15 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from topk.errors import InputError, printable, quote
 from topk.notes import Note
 from topk.output import Path
 from topk.read.batches import Batches
+from topk.read.label_rules import LabelRules
 from topk.read.options import Reading
 from topk.read.source import name_of
 from topk.spec import Spec
@@ -31,15 +33,6 @@ class Counted(NamedTuple):
 Count = Callable[[Batches, Spec], Counted]
 
 
-@dataclass(frozen=True)
-class _Settled:
-    """What the first labels of a set decide for all its shards."""
-
-    description: str
-    integer_labels: bool | None
-    guess_base: int | None
-
-
 def count_on_cluster(address: str, count: Count, paths: Sequence[Path], reading: Reading, spec: Spec) -> Counted:
     """What `count` would give for all `paths` at once. Notes of likely mistakes come from one shard, and name it."""
     if any(path is not None and os.fspath(path) == "-" for path in (*paths, reading.truth)):
@@ -55,13 +48,15 @@ def count_on_cluster(address: str, count: Count, paths: Sequence[Path], reading:
     with _connected(address) as client:
         # Impure, or the scheduler would answer for a changed file from its memory.
         if len(shards) == 1:
-            alone: Counted = client.submit(_count_shard, shards[0], count, remote, spec, None, pure=False).result()
+            alone: Counted = client.submit(
+                partial(_count_shard, count, remote, spec, None), *shards, pure=False
+            ).result()
             return alone
-        settled = client.submit(_settle, shards, remote, spec, pure=False).result()
-        tasks = client.map(_count_shard, shards, count=count, reading=remote, spec=spec, settled=settled, pure=False)
+        description, rules = client.submit(_settle, shards, remote, spec, pure=False).result()
+        tasks = client.map(partial(_count_shard, count, remote, spec, rules), shards, pure=False)
         notes: list[Note] = []
         tally = add_up(_in_order(tasks, paths, reading, notes), spec)
-    return Counted(tally, settled.description, tuple(notes), settled.guess_base)
+    return Counted(tally, description, tuple(notes), rules.guess_base if rules else 0)
 
 
 def _in_order(tasks: list[Any], paths: Sequence[Path], reading: Reading, notes: list[Note]) -> Iterator[Tally]:
@@ -83,7 +78,8 @@ def _in_order(tasks: list[Any], paths: Sequence[Path], reading: Reading, notes: 
         yield counted.tally
 
 
-def _settle(shards: list[str], reading: Reading, spec: Spec) -> _Settled:
+def _settle(shards: list[str], reading: Reading, spec: Spec) -> tuple[str, LabelRules | None]:
+    """What the first labels of a set decide for all its shards."""
     batches = Batches(shards, reading, spec)
     for batch, _ in batches:
         if spec.shift and batch.samples.sequences is None:
@@ -91,16 +87,15 @@ def _settle(shards: list[str], reading: Reading, spec: Spec) -> _Settled:
                 "with shift, flat tables are one sequence that runs from shard to shard",
                 f"Save whole sequences, as arrays of shape [sequences, time, classes], {_LOCALLY}.",
             )
-        if batches.integer_labels is not None:
+        if batches._rules is not None:
             break
-    return _Settled(batches.description, batches.integer_labels, batches.guess_base)
+    return batches.description, batches._rules
 
 
-def _count_shard(shard: str, count: Count, reading: Reading, spec: Spec, settled: _Settled | None) -> Counted:
+def _count_shard(count: Count, reading: Reading, spec: Spec, rules: LabelRules | None, shard: str) -> Counted:
     batches = Batches([shard], replace(reading, encodings=[]), spec)
-    if settled is not None:
-        batches.description = settled.description
-        batches.integer_labels, batches.guess_base = settled.integer_labels, settled.guess_base
+    if rules is not None:
+        batches.description, batches._rules = name_of(shard), rules  # with a description, it settles nothing anew
     return count(batches, spec)
 
 
@@ -120,7 +115,8 @@ def _connected(address: str) -> Iterator[Any]:
     except (OSError, ValueError, TypeError) as error:
         reason = printable(str(error).partition("\n")[0][:120])
         raise InputError(f"cannot connect ({reason})", fix, place) from None
-    with closing(client):  # its own `with` would make it the default for the caller's other work
+    # The client's own `with` would make it the default for the caller's other work.
+    with _no_logged_tracebacks(), closing(client):
         try:
             yield client
         except distributed.KilledWorker:
@@ -133,3 +129,19 @@ def _connected(address: str) -> Iterator[Any]:
             raise InputError(
                 f"the workers lack {quote(error.name)}", "Install the same packages on all machines.", place
             ) from None
+
+
+@contextmanager
+def _no_logged_tracebacks() -> Iterator[None]:
+    """A client that has lost its scheduler logs some while it closes, which would bury the error."""
+    import logging  # noqa: PLC0415
+
+    def brief(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(brief)
+    try:
+        yield
+    finally:
+        logger.removeFilter(brief)

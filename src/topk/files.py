@@ -141,7 +141,10 @@ def _count(batches: Batches, spec: Spec, watchers: Sequence[Watcher] = ()) -> Co
 def _no_cycle_collection() -> Iterator[None]:
     """Parsing makes millions of small lists, and looking for cycles among them would double its time."""
     threshold = gc.get_threshold()
-    gc.set_threshold(max(threshold[0], 1_000_000) if threshold[0] else 0, *threshold[1:])
+    if not 0 < threshold[0] < 1_000_000:
+        yield  # off already, perhaps by another of a worker's threads, which will turn it back on
+        return
+    gc.set_threshold(1_000_000, *threshold[1:])
     try:
         yield
     finally:
