@@ -24,7 +24,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import topk
-from topk.read import delimited, table
+from topk.read import delimited, id_index, table
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -222,6 +222,15 @@ def test_bad_files_are_refused(tmp_path, monkeypatch, name):
     with pytest.raises(topk.InputError, match=message):
         topk.evaluate_file(name)
     assert not Path("unpickled").exists()
+
+
+def test_ids_that_share_a_hash_stay_apart(monkeypatch):
+    monkeypatch.setattr(id_index, "hash", len, raising=False)
+    index, twice = id_index.IdIndex(), id_index.IdIndex()
+    index.add(["a", "b", "cc", "d", "\ud800"])
+    twice.add(["a", "b", "c", "a"])
+    assert (index.seal(), twice.seal()) == (None, 3)
+    assert index.find(["d", "x", "cc", "a", "", "\ud800"]).tolist() == [3, -1, 2, 0, -1, 4]
 
 
 def test_a_sheet_by_name(tmp_path):

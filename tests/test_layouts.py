@@ -121,6 +121,7 @@ SAME = {
     "file names with truth by position": (beside([f"{n}.jpg" for n in IDS], GUESSES), "--truth t.txt", {"t.txt": TRUTH}),
     "no ids": (GUESSES, "--truth t.txt", {"t.txt": "label\n" + TRUTH}),
     "ids under an unusual name": ("photo,top1,top2,top3\n" + beside(IDS, GUESSES), "--truth t.csv", {"t.csv": BY_ID.replace("id,label", "photo,species")}),
+    "ids that only share a name": ("top1,top2,top3,ref\n" + beside(GUESSES, IDS), "--truth t.csv", {"t.csv": "part,ref,label\n" + beside(["x"] * 4, BY_ID[9:])}),
     "Kaggle": ("Id,Category\n" + beside(IDS, cells("{} {} {}")), "--truth t.csv", {"t.csv": BY_ID}),
     "labels with spaces": ("top1,top2,top3\n" + GUESSES.replace("cat", "big cat"), "--truth t.txt", {"t.txt": TRUTH.replace("cat", "big cat")}),
     "several labels in a cell": (HEAD + SCORES.replace("cat,", "cat|fox,"),),

@@ -67,6 +67,11 @@ class Labels:
         merged, names = factorize(cleaned)
         return Labels(merged[codes], names)
 
+    @staticmethod
+    def none(rows: int) -> "Labels":
+        """Rows without any label."""
+        return Labels(np.empty(0, np.intp), offsets=np.zeros(rows + 1, np.intp))
+
     def __len__(self) -> int:
         return len(self.codes) // self.width if self.offsets is None else len(self.offsets) - 1
 

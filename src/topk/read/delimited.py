@@ -65,7 +65,7 @@ def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[
             from topk.read.fast_csv import FastParser  # noqa: PLC0415
 
             fast = FastParser(dialect, rows, needs)
-        if fast and (parsed := fast.parse(chunk, partial(_place, text, dialect, chunk, text.line))):
+        if fast and (parsed := fast.parse(chunk, partial(_place, text, dialect, chunk * (b'"' in chunk), text.line))):
             text.line += parsed[1]
             yield parsed[0]
             continue
@@ -116,7 +116,7 @@ def _records(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:
 
 
 def _place(text: Text, dialect: Dialect, chunk: bytes, lines_before: int, row: int) -> str:
-    """The place of a row in a chunk that has nothing but samples."""
+    """The place of a row in a chunk that has nothing but samples. Without quotes, the chunk need not be kept."""
     if b'"' not in chunk:
         return text.place(lines_before + row + 1)
     lines = iter(all_lines := chunk.splitlines(keepends=True))

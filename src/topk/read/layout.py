@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from topk.errors import examples, plural, quote
 from topk.names import Role
@@ -26,12 +27,23 @@ class Layout:
     id: int | None = None
     weight: int | None = None
     by: int | None = None
-    left_out: tuple[str, ...] = ()
+    unused: tuple[int, ...] = ()
+
+    @property
+    def found(self) -> Predictions:
+        """The `predictions`, or none."""
+        return self.predictions or Predictions()
+
+    @cached_property
+    def left_out(self) -> tuple[str, ...]:
+        """The names of the `unused` columns."""
+        table = self.survey.table
+        return tuple(table.names[column] if table.names else table.title(column) for column in self.unused)
 
     @property
     def needs(self) -> Needs:
         """The columns to read."""
-        found, optional = self.predictions or Predictions(), [self.id, self.weight, self.by]
+        found, optional = self.found, [self.id, self.weight, self.by]
         sources = [source for source in (self.truth, found.guesses) if source]
         plain = [column for source in sources if not source.listed and not source.marks for column in source.columns]
         in_lists = found.width is not None or (found.guesses is not None and found.guesses.listed)
@@ -52,8 +64,7 @@ class Layout:
 
     def describe(self) -> str:
         """How the predictions are read, in a few words."""
-        found, titles = self.predictions, self.survey.titles
-        assert found is not None
+        found, titles = self.found, self.survey.titles
         if found.guesses is None:
             names = f" ({examples(found.classes.shown, 3)})" if found.classes else ""
             listed = f" in {titles(found.scores)}" if found.width and self.survey.table.width > 1 else ""
@@ -142,12 +153,8 @@ def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFil
         layout.by,
         id_column if found.long else None,
     }
-    left_out = tuple(
-        survey.table.title(c) if survey.table.names is None else survey.names[c]
-        for c in survey.columns
-        if c not in used
-    )
-    layout = replace(layout, truth=truth, predictions=found, id=id_column, left_out=left_out)
+    unused = tuple(column for column in survey.columns if column not in used)
+    layout = replace(layout, truth=truth, predictions=found, id=id_column, unused=unused)
     return with_label_lists(layout, layout) if truth else layout
 
 
@@ -179,14 +186,9 @@ def _ids_to_join(survey: Survey, free: list[int], ids: list[int], other: OtherFi
 
 def with_label_lists(layout: Layout, predictions: Layout) -> Layout:
     """`layout` with its truth read as several labels per cell, where the predictions show that it is."""
-    found = predictions.predictions
-    assert found is not None and layout.truth is not None
-    known = (
-        predictions.survey.labels(found.guesses)
-        if found.guesses
-        else [*found.classes.bare, *found.classes.names]
-        if found.classes
-        else []
-    )
+    found = predictions.found
+    assert layout.truth is not None
+    names = [*found.classes.bare, *found.classes.names] if found.classes else []
+    known = predictions.survey.labels(found.guesses) if found.guesses else names
     width = None if found.guesses else found.width or len(found.scores)
     return replace(layout, truth=truth_columns.as_lists(layout.survey, layout.truth, set(known), width))

@@ -1,0 +1,164 @@
+"""The command on files, as a whole process with its recount, beside the script that a user would write.
+
+python benchmarks/files.py FOLDER [--memory] [CASE ...]
+
+Input is made in FOLDER and kept. `--memory` runs the command alone, at 200 MB and at 2 GB.
+"""
+
+import compileall
+import importlib.util
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from timing import heading, machine, race, row
+
+SKLEARN = """
+from sklearn.metrics import top_k_accuracy_score as score
+print([score(y, x, k=k, labels=labels, normalize=False) for k in (1, 5)][1])
+"""
+FROM_NPY = "import numpy as np; x, y = np.load(path), np.load(truth); labels = np.arange(x.shape[1])" + SKLEARN
+FROM_CSV = "import pandas as pd; x = pd.read_csv(path); y = x.pop('label'); labels = list(x.columns)" + SKLEARN
+COLUMNS = """
+import pandas as pd
+frame = {}
+hits = frame[[f"top{{k}}" for k in range(1, 6)]].eq(frame["label"], axis=0)
+print([hits.iloc[:, :k].any(axis=1).sum() for k in (1, 5)][1])
+"""
+LISTS = """
+import pandas as pd
+frame = pd.read_json(path, lines=True)
+print([sum(y in guesses[:k] for y, guesses in zip(frame["label"], frame["guesses"])) for k in (1, 5)][1])
+"""
+POLARS = "import polars as pl; pl.read_csv(path)"
+
+# name: (rows, classes or None for ranked lists, the user's script)
+CASES = {
+    "scores.npy": (50_000, 1000, FROM_NPY),
+    "narrow.csv": (1_900_000, 10, FROM_CSV),
+    "wide.csv": (19_000, 1000, FROM_CSV),
+    "very-wide.csv": (380, 50_000, FROM_CSV),
+    "ranked.csv": (5_000_000, None, COLUMNS.format("pd.read_csv(path)")),
+    "ranked.parquet": (5_000_000, None, COLUMNS.format("pd.read_parquet(path)")),
+    "ranked.jsonl": (5_000_000, None, LISTS),
+    "joined.csv": (2_000_000, None, COLUMNS.format("pd.read_csv(path).merge(pd.read_csv(truth), on='id')")),
+}
+MEMORY = {
+    "narrow.csv": (1_900_000, 10),
+    "wide.csv": (19_000, 1000),
+    "ranked.csv": (3_300_000, None),
+    "ranked.jsonl": (2_000_000, None),
+    "narrow.npy": (5_000_000, 10),
+    "scores.npy": (50_000, 1000),
+    "scores.npz": (50_000, 1000),
+    "scores.safetensors": (50_000, 1000),
+    "scores.parquet": (500_000, 100),
+}
+
+
+def truth_of(path):
+    return path.with_name(f"truth-{path.name}")
+
+
+def write(path, rows, classes, copies):
+    import numpy as np
+    import polars as pl
+    import safetensors.numpy
+    from samples import predictions, ranked_lists
+
+    if classes is None:
+        names = pl.Series([f"class_{number:03}" for number in range(1000)])
+        truth, lists = ranked_lists(rows, 1000)
+        frame = pl.DataFrame({"label": names[truth], **{f"top{k + 1}": names[lists[:, k]] for k in range(5)}})
+    else:
+        truth, scores = predictions(rows, classes)
+        if path.suffix not in (".csv", ".parquet"):
+            arrays = {"logits": np.tile(scores, (copies, 1)), "labels": np.tile(truth, copies)}
+            if path.suffix == ".npy":
+                np.save(truth_of(path), arrays["labels"])
+                return np.save(path, arrays["logits"])
+            return np.savez(path, **arrays) if path.suffix == ".npz" else safetensors.numpy.save_file(arrays, path)
+        names = pl.Series("label", [f"c{number:05}x" for number in range(classes)])
+        frame = pl.DataFrame(scores, schema=names.to_list()).insert_column(0, names[truth])
+    frame = pl.concat([frame] * copies, rechunk=False)
+    if "joined" in path.name:
+        frame = frame.with_columns(id=pl.format("img_{}.jpg", pl.int_range(rows)))
+        frame.select("id", "label").sample(fraction=1, shuffle=True, seed=0).write_csv(truth_of(path))
+        frame = frame.drop("label")
+    if path.suffix == ".jsonl":
+        return frame.select("label", guesses=pl.concat_list(pl.exclude("label"))).write_ndjson(path)
+    return frame.write_csv(path) if path.suffix == ".csv" else frame.write_parquet(path)
+
+
+def made(folder, name, rows, classes, copies=1):
+    """Written by another process: a child's peak memory starts from its parent's."""
+    path = folder / f"{rows * copies}-{name}"
+    if not path.exists():
+        writer = multiprocessing.get_context("spawn").Process(target=write, args=(path, rows, classes, copies))
+        writer.start()
+        writer.join()
+    return path
+
+
+def run(command):
+    """The output of a process, and its peak memory in MB."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return output, usage.ru_maxrss / 1000
+
+
+def topk(path):
+    truth = ["--truth", truth_of(path)] if truth_of(path).exists() else []
+    output, peak = run([sys.executable, "-m", "topk", path, "--json", *truth])
+    result = json.loads(output)
+    assert result["verified"]
+    return result, peak
+
+
+def script(source, path):
+    return run([sys.executable, "-c", f"path, truth = {str(path)!r}, {str(truth_of(path))!r}\n{source}"])[0]
+
+
+def speed(folder, names):
+    heading("file", "MB", "topk", "script", "script / topk", "Polars reading it", "topk / Polars", "topk's peak MB")
+    for name in names or CASES:
+        rows, classes, source = CASES[name]
+        path, answers = made(folder, name, rows, classes), []
+        result, peak = topk(path)
+        runs = {"topk": lambda p=path: topk(p), "script": lambda p=path, s=source, a=answers: a.append(script(s, p))}
+        if source is FROM_CSV:
+            runs["Polars"] = lambda p=path: script(POLARS, p)
+        seconds = race(runs, rounds=5, budget=15)
+        assert float(answers[0]) == round(result["ladder"][4]["accuracy_last"] * result["n"])
+        ours, theirs, polars = seconds["topk"], seconds["script"], seconds.get("Polars")
+        beside_polars = (f"{polars:.2f}", f"{ours / polars:.2f}x") if polars else ("", "")
+        figures = f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x", *beside_polars, f"{peak:.0f}"
+        row(f"{name}, {rows:,} x {classes or 5:,}", path.stat().st_size // 10**6, *figures)
+
+
+def memory(folder, names):
+    heading("file", "MB", "seconds", "peak MB", "MB", "seconds", "peak MB")
+    for name in names or MEMORY:
+        cells = []
+        for copies in (1, 10):
+            path = made(folder, name, *MEMORY[name], copies)
+            start = time.perf_counter()
+            peak = topk(path)[1]
+            cells += [path.stat().st_size // 10**6, f"{time.perf_counter() - start:.1f}", f"{peak:.0f}"]
+        for big in (path, truth_of(path)):
+            big.unlink(missing_ok=True)
+        row(name, *cells)
+
+
+if __name__ == "__main__":
+    # An installed package has its bytecode ready; a checkout may not.
+    compileall.compile_dir(Path(importlib.util.find_spec("topk").origin).parent, quiet=1)
+    print(f"Median seconds; {machine()}")
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    (memory if "--memory" in sys.argv else speed)(Path(sys.argv[1]), [n for n in sys.argv[2:] if n != "--memory"])

@@ -1,0 +1,93 @@
+"""What the labels in a file stand for. It is decided once, so that the same text means the same in every block."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from topk.classes import Classes
+from topk.errors import InputError, Where, quote
+from topk.guesses import moved, refuse_unrelated
+from topk.labels import Labels
+from topk.read.layout import Layout
+from topk.read.options import Reading
+from topk.scores import Scores
+from topk.spec import Spec
+from topk.spelling import is_integer
+
+
+@dataclass(frozen=True)
+class LabelRules:
+    """Whether true labels are `integers` rather than names, and what integer guesses count from."""
+
+    integers: bool
+    guess_base: int
+
+    @staticmethod
+    def of(labels: list[str], layout: Layout, reading: Reading, spec: Spec) -> "LabelRules":
+        """From the first true labels."""
+        found, classes = layout.found, spec.classes or layout.found.classes
+        named = classes is not None and not classes.are_numbers and classes.find(labels).min() >= 0
+        # A few stray words among integers are reported where they stand.
+        integers = not named and 2 * sum(map(is_integer, labels)) > len(labels)
+        if found.guesses is None:
+            return LabelRules(integers, 0)
+        guesses = layout.survey.labels(found.guesses)
+        if reading.encodings:
+            _refuse_garbled(labels, guesses, reading.encodings[0])
+        if classes is None:
+            refuse_unrelated(*(Labels(np.arange(len(side)), side).as_integers() for side in (labels, guesses)))
+        from_one = spec.label_base == 1 and "0" not in guesses
+        return LabelRules(integers, int(from_one) if reading.guess_base is None else reading.guess_base)
+
+    def apply(
+        self, truth: Labels, predictions: Scores | Labels, layout: Layout, classes: Classes | None, where: Where
+    ) -> tuple[Labels, Scores | Labels]:
+        """Truth and predictions as the library would be given them."""
+        truth = truth.as_integers() if self.integers else truth
+        if self.integers and truth.names is not None and classes is not None and not classes.are_numbers:
+            raise _word_among_indices(truth, where)
+        if isinstance(predictions, Scores):
+            return truth, predictions
+        _refuse_split_labels(truth, layout.found.guesses.delimiter if layout.found.guesses else None, where)
+        guesses = moved(predictions, -self.guess_base)
+        guesses = guesses.as_integers() if truth.names is None else guesses
+        if (truth.names is None) == (guesses.names is None):
+            return truth, guesses
+        # The head has shown that the two sides are related, which one block alone need not.
+        return (truth if classes else truth.as_names()), guesses.as_names()
+
+
+def _refuse_garbled(labels: list[str], guesses: list[str], encoding: str) -> None:
+    """Where a code page was guessed wrongly for one of two files, labels would differ in their accents alone."""
+    plain = {re.sub(r"[^\0-~]+", "?", guess): guess for guess in set(guesses) - set(labels) if not guess.isascii()}
+    for label in () if set(guesses) & {label for label in labels if not label.isascii()} else labels:
+        if guess := plain.get(re.sub(r"[^\0-~]+", "?", label)):
+            raise InputError(
+                f"the true label {quote(label)} and the guess {quote(guess)} may be one, read wrongly as {encoding}",
+                "Name the right one, such as `encoding=cp1252`, or save both files as UTF-8.",
+            )
+
+
+def _refuse_split_labels(truth: Labels, delimiter: str | None, where: Where) -> None:
+    if delimiter and len(delimiter) == 1 and truth.names is not None:
+        holds = np.array([delimiter in name for name in truth.names], bool)[truth.codes]
+        if holds.any():
+            position = int(np.argmax(holds))
+            raise InputError(
+                f"the true label {quote(truth.name(truth.codes[position]))} holds {quote(delimiter)}, "
+                "at which the guesses are split",
+                "Put each guess in its own column.",
+                where(truth.row_of(position)),
+            )
+
+
+def _word_among_indices(truth: Labels, where: Where) -> InputError:
+    position = int(
+        np.argmax(np.array([not is_integer(name) or len(name) > 9 for name in truth.names or ()])[truth.codes])
+    )
+    return InputError(
+        f"the true label {quote(truth.name(truth.codes[position]))} is not a column index, as the first ones are",
+        "Correct it, or leave such rows out with `ignore_index=LABEL`.",
+        where(truth.row_of(position)),
+    )
