@@ -13,7 +13,8 @@ class IdIndex:
     def __init__(self) -> None:
         self._parts: list[tuple[Array, Array]] = []
         self.ids: Array = np.empty(0)
-        self._hashes = self._rows = self.ids
+        self._hashes: Array = np.empty(0, np.intp)
+        self._rows: Array = np.empty(0, np.intp)
 
     def add(self, ids: Sequence[str]) -> None:
         """Take the next rows' ids."""
