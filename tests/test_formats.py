@@ -161,6 +161,12 @@ def test_shift_in_files_is_shift_in_arrays(tmp_path, parser, shape):
     assert (ours.to_dict()["ladder"], ours.tally.ignored) == (expected.to_dict()["ladder"], expected.tally.ignored)
 
 
+def test_a_fault_in_a_later_sequence_is_placed(tmp_path, parser):
+    np.savez(tmp_path / "p.npz", np.where(np.arange(60) == 43, 9, LABELS).reshape(6, 10), LOGITS.reshape(6, 10, 7))
+    with pytest.raises(topk.InputError, match=r"row \(4, 3\)"):
+        topk.evaluate_file(tmp_path / "p.npz")
+
+
 class Trap:
     def __reduce__(self):
         return Path("unpickled").touch, ()
@@ -175,6 +181,13 @@ def far_cell(path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = "label"
     book.save(path)
+
+
+def repeated_cells(path):
+    rows = '<table:table-row table:number-rows-repeated="40000">'
+    cell = '<table:table-cell table:number-columns-repeated="500" office:value-type="float"/>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("content.xml", f"{rows}{cell}</table:table-row>")
 
 
 def two_sheets(path):
@@ -209,6 +222,7 @@ BAD = {
     "noise.csv": (lambda path: path.write_bytes(RNG.bytes(5000)), "not text"),
     "late.csv": (lambda path: path.write_bytes(b"a,a,b\n" * 99_999 + b"\xe9,a,b\n"), "line 100000.*\n.*encoding="),
     "far.xlsx": (far_cell, "far outside"),
+    "repeated.ods": (repeated_cells, "spans 20,000,000 cells"),
     "two.xlsx": (two_sheets, "sheet="),
     "huge.xlsx": (huge_workbook, "more than 2 GB"),
 }
@@ -290,6 +304,17 @@ def test_the_portable_readers_need_no_polars(tmp_path):
         "print(topk.evaluate_file('p.xlsx', sheet=2).n, topk.evaluate_file('p.csv').n)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "1 200000\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_bad_input_is_reported_under_a_1_gb_cap(tmp_path):
+    (tmp_path / "p.csv").write_text("label,a,b\n" + "a,0.25,0.75\n" * 300_000 + "a," * 5_000_000)
+    command = ["sh", "-c", 'ulimit -v 1000000; OPENBLAS_NUM_THREADS=1 exec "$0" -m topk p.csv', sys.executable]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (run.returncode, run.stderr.splitlines()[0]) == (
+        2,
+        "topk: p.csv, line 300002: there are more than 4,000,000 classes",
+    )
 
 
 def outcome(path, **options):

@@ -167,6 +167,7 @@ REFUSED = {
     "thousands": (HEAD + 'cat,"1,234",5,6\ndog,7,8,9\n', "", {}, "line 2.*thousands"),
     "long row": (HEAD + SCORES + "dog,0.1,0.2,0.3,0.4\n", "", {}, "line 6.*5 cells"),
     "long row without a header": (INDEXED + "0,0.1,0.2,0.3,0.4\n", "", {}, "line"),
+    "total row": ("label,top1,top2,top3\n" + RANKED + "Total,4,,\n", "", {}, "line 6.*summary"),
     "open quote": (RANKED + 'cat,"dog\n' + RANKED, "", {}, "line 5.*quote"),
     "two stray quotes": (RANKED + 'cat,"dog\n' + RANKED + 'cat,"dog\n', "", {}, "line 5.*quote"),
     "argsort": ("1,1,0,2\n0,1,0,2\n", "", {}, "--mode"),
@@ -231,6 +232,7 @@ def test_refusals_name_the_cause(run, parser, case):
     ("text", "n", "hits"),
     [
         ("true,p1,p2\nNA,NA,ZA\nNone,None,ZA\nnull,NA,null\nC#,C,C#\n", 4, [2, 4]),
+        ("y,top1,top2,score1,score2\na,b,a,0.6,0.4\nb,b,,0.9\n", 2, [1, 2]),
         ("true,false,true\nfalse,false,true\n", 2, [1, 2]),
         ("key,lock,key\nfile,file,key\n", 2, [1, 2]),
         ("class_3,class_1,class_3\nclass_1,class_1,class_2\n", 2, [1, 2]),

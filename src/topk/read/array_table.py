@@ -38,7 +38,7 @@ class ArrayBlock:
         return self.stop - self.start
 
     def where(self, row: int) -> str:
-        return rows_from(self.shape, self.start, f"{self.file}, ")(row)
+        return rows_from(self.shape, 0, f"{self.file}, ")(self.start + row)
 
     def cells(self, column: int) -> list[Any]:
         """A column as Python values: lists where a sample has several entries."""

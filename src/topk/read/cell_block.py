@@ -54,7 +54,7 @@ class CellBlock:
 
     def numbers(self, columns: Sequence[int]) -> Array:
         start, stop = columns[0], columns[-1] + 1
-        if self.rows and list(columns) == list(range(start, stop)):
+        if self.rows and list(columns) == list(range(start, stop)) and min(map(len, self.rows)) >= stop:
             rows: Sequence[Sequence[Any]] = [row[start:stop] for row in self.rows]
         else:
             rows = list(zip(*map(self.column, columns), strict=True))

@@ -14,19 +14,22 @@ from topk.read.options import Reading
 from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
 from topk.read.table import Block, Needs, Table
 from topk.read.text import Text
+from topk.spec import MAX_CLASSES
 
 FAST_FROM = 2 << 20
 """Below this many bytes, the portable parser is done before Polars is imported."""
 
+_MOST_LINES = 100_000  # in one record, or blank before the first
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space", ";": "semicolon", "|": "bar"}
 
 
 def open_delimited(text: Text, reading: Reading, is_truth: bool, spaces_split: Callable[[list[str]], bool]) -> Table:
     """The table in `text`."""
     lines = text.sample(SAMPLE_ROWS, 1 << 19)
-    while not "".join(lines).strip() and len(more := text.sample(4 * len(lines) + 1, 1 << 24)) > len(lines):
-        lines = more
+    lines = lines if any(map(str.strip, lines)) else text.sample(_MOST_LINES, 1 << 19)
     dialect = detect(lines, None if is_truth else reading.separator, spaces_split)
+    for number, line in enumerate(lines, 1):
+        _check_width(line, dialect, text, number)
     rows = Rows.of(_sample_rows(lines, dialect, text), text.name, text.place, reading, is_truth)
     separated = [f"{name}-separated"] if (name := _SEPARATOR_NAMES.get(dialect.separator or "")) else []
     details = [*text.details, *separated, *rows.details]
@@ -41,13 +44,33 @@ def _sample_rows(lines: list[str], dialect: Dialect, text: Text) -> list[Numbere
             rows.append((first, row))
             first = len(lines) - len(remaining) + 1
     except csv.Error as error:
-        raise _bad_quotes(text.place(first)) from error
+        raise _bad_quotes(text.place(first), error) from None
     # The sample may end inside a quoted cell.
     cut_short = len(rows) > 2 and "".join(lines[rows[-1][0] - 1 :]).count('"') % 2
     return rows[:-1] if cut_short else rows
 
 
-def _bad_quotes(place: str) -> InputError:
+def _check_width(line: str, dialect: Dialect, text: Text, number: int) -> None:
+    if len(line) > MAX_CLASSES and line.count(dialect.separator or "\n") > MAX_CLASSES + 1000:
+        raise InputError(
+            f"there are more than {MAX_CLASSES:,} classes", "Give each sample its own line.", text.place(number)
+        )
+
+
+def _polars_can_run() -> bool:
+    """Polars reserves gigabytes of addresses, and ends the process where a limit such as `ulimit -v` forbids that."""
+    if sys.platform == "emscripten" or not find_spec("polars"):
+        return False
+    if sys.platform == "win32":
+        return True
+    import resource  # noqa: PLC0415
+
+    return not 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < 8 << 30
+
+
+def _bad_quotes(place: str, error: object = "") -> InputError:
+    if "field limit" in str(error):
+        return InputError("a cell is longer than 64 million characters", "Check the separator and the quotes.", place)
     return InputError(
         "a quote opens here and does not close properly", 'Write a " within a cell twice, and quote that cell.', place
     )
@@ -61,11 +84,15 @@ def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[
         text.put_back(b"".join(lines[above:]))
     fast = None
     while chunk := _whole_records(text):
-        if fast is None and len(chunk) >= FAST_FROM and sys.platform != "emscripten" and find_spec("polars"):
+        if fast is None and len(chunk) >= FAST_FROM and _polars_can_run():
             from topk.read.fast_csv import FastParser  # noqa: PLC0415
 
             fast = FastParser(dialect, rows, needs)
-        if fast and (parsed := fast.parse(chunk, partial(_place, text, dialect, chunk * (b'"' in chunk), text.line))):
+        if (
+            fast
+            and len(chunk) < 64 << 20
+            and (parsed := fast.parse(chunk, partial(_place, text, dialect, chunk * (b'"' in chunk), text.line)))
+        ):
             text.line += parsed[1]
             yield parsed[0]
             continue
@@ -96,9 +123,11 @@ def _records(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:
         while True:
             if not lines:
                 lines.extend(text.chunk().splitlines(keepends=True))
-            if not lines:
+            if not lines or len(record) > _MOST_LINES:
                 raise _bad_quotes(text.place(text.line + 1))
             record.append(text.decode(lines.popleft(), text.line + len(record) + 1))
+            if len(record[-1]) > MAX_CLASSES:
+                _check_width(record[-1], dialect, text, text.line + len(record))
             yield record[-1]
 
     try:
@@ -111,8 +140,8 @@ def _records(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:
             yield first, row
             if not lines:
                 return
-    except csv.Error:
-        raise _bad_quotes(text.place(text.line + 1)) from None
+    except csv.Error as error:
+        raise _bad_quotes(text.place(text.line + 1), error) from None
 
 
 def _place(text: Text, dialect: Dialect, chunk: bytes, lines_before: int, row: int) -> str:

@@ -81,7 +81,8 @@ def _archive(source: Source, reading: Reading, is_truth: bool) -> "Table | list[
         archive = source.stack.enter_context(ZipFile(source.seekable()))
         members = archive.namelist()
         if {"content.xml", "xl/workbook.xml", "xl/workbook.bin"} & set(members):
-            from topk.read.sheets import check_archive, open_sheet
+            from topk.read.sheets import open_sheet
+            from topk.read.workbook_size import check_archive
 
             check_archive(archive, source.name)
             return open_sheet(source, reading, is_truth)

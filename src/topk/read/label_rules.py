@@ -9,11 +9,14 @@ from topk.classes import Classes
 from topk.errors import InputError, Where, quote
 from topk.guesses import moved, refuse_unrelated
 from topk.labels import Labels
+from topk.read.cells import number
 from topk.read.layout import Layout
 from topk.read.options import Reading
 from topk.scores import Scores
 from topk.spec import Spec
 from topk.spelling import is_integer
+
+_SUMMARY = re.compile(r"(?i)(?:grand )?totals?:?|average:?|(?:top.?[0-9]+ )?(?:accuracy|error rate):?")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class LabelRules:
         if isinstance(predictions, Scores):
             return truth, predictions
         _refuse_split_labels(truth, layout.found.guesses.delimiter if layout.found.guesses else None, where)
+        _refuse_summaries(truth, predictions, where)
         guesses = moved(predictions, -self.guess_base)
         guesses = guesses.as_integers() if truth.names is None else guesses
         if (truth.names is None) == (guesses.names is None):
@@ -79,6 +83,19 @@ def _refuse_split_labels(truth: Labels, delimiter: str | None, where: Where) -> 
                 "at which the guesses are split",
                 "Put each guess in its own column.",
                 where(truth.row_of(position)),
+            )
+
+
+def _refuse_summaries(truth: Labels, guesses: Labels, where: Where) -> None:
+    """A `Total` row below a table would count as one more miss."""
+    suspects = [code for code, name in enumerate(truth.names or ()) if _SUMMARY.fullmatch(name)]
+    for position in np.flatnonzero(np.isin(truth.codes, suspects)).tolist() if suspects else ():
+        row = truth.row_of(position)
+        if all(not guess or number(guess, False) is not None for guess in guesses.take(slice(row, row + 1)).used()):
+            raise InputError(
+                f"the row {quote(truth.name(truth.codes[position]))} looks like a summary, not a sample",
+                "Delete it, or leave it out with `ignore_index=LABEL`.",
+                where(row),
             )
 
 

@@ -1,12 +1,10 @@
 """Workbooks: xlsx, xls and ods."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import IO, Any
-from zipfile import ZipFile
+from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -16,34 +14,6 @@ from topk.read.options import Reading
 from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
 from topk.read.source import Source, parsing
 from topk.read.table import Table
-
-MAX_UNPACKED = 2 << 30
-_MOST_EMPTY_CELLS = 10_000_000
-
-
-def check_archive(archive: ZipFile, name: str) -> None:
-    """Refuse a workbook that would exhaust memory."""
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-        raise InputError(f"this workbook unpacks to more than {MAX_UNPACKED >> 30} GB", "Save the sheet as CSV.", name)
-    for member in archive.infolist():
-        # A sheet is held as a full rectangle, however few of its cells are in use.
-        if "worksheets/" in member.filename and member.filename.endswith(".xml"):
-            with archive.open(member) as sheet:
-                if _extent(sheet) > _MOST_EMPTY_CELLS + member.file_size:
-                    raise InputError(
-                        "a sheet has a cell far outside its table", "Delete it, or save the sheet as CSV.", name
-                    )
-
-
-def _extent(sheet: IO[bytes]) -> int:
-    rows = columns = 0
-    tail = b""
-    while data := sheet.read(1 << 22):
-        data, tail = tail + data, data[-200:]
-        rows = max([rows, *map(int, re.findall(rb'<row r="([0-9]{1,10})"[^>/]*>', data))])
-        for letters in set(re.findall(rb'<c r="([A-Z]{2,3})[^>/]*>', data)):
-            columns = max(columns, sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters))))
-    return rows * max(columns, 26)
 
 
 def open_sheet(source: Source, reading: Reading, is_truth: bool) -> Table:

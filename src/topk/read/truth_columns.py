@@ -33,8 +33,9 @@ def beside_predictions(survey: Survey, free: list[int], wanted: Column | None) -
     named = [column for column in _named(survey, free) if not _lists_the_scored_labels(survey, column)]
     if found := _one_of(survey, named) or _by_content(survey, free):
         return found
+    among = f" among {survey.titles(survey.columns)}" * (len(survey.columns) > 1)
     raise survey.refusal(
-        f"no column holds the true labels; there are {survey.titles(survey.columns)}",
+        f"there are no true labels{among}",
         "Give them in a second file with `truth=FILE`, or name their column with `truth_column=COL`.",
     )
 
