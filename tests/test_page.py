@@ -120,7 +120,7 @@ def test_examples(page, capsys, tmp_path, name, mode):
     (tmp_path / "pasted text").write_text(examples.TEXTS[name])
     assert_same_as_command(page, capsys, "pasted text", "--html", "report.html")
     assert download(page, "report") == (tmp_path / "report.html").read_text("utf-8")
-    expect(page.locator("#set-mode option:checked")).to_have_text(f"detected: {mode}")
+    expect(page.locator("#set-mode option:checked")).to_have_text(f"{mode} (auto)")
     expect(result(page)).to_contain_text("Verified: recount agrees")
 
 

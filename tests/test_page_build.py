@@ -78,7 +78,8 @@ def test_only_a_download_with_the_pinned_hash_is_kept(tmp_path, monkeypatch):
 def test_every_option_has_a_control():
     assert AllOptions.__annotations__.keys() - controls.CONTROLS.keys() == {"progress", "verify"}
     source = "".join(path.read_text("utf-8") for path in launch.PACKAGE.rglob("*.py") if path.name != "errors.py")
-    for setting in set(re.findall(r"`(?!scheduler)\w+=[^`\n]*`", source)):
+    # The page has no cluster and writes no file of misses, so no error about those can reach it.
+    for setting in set(re.findall(r"`(?!scheduler|misses)\w+=[^`\n]*`", source)):
         assert "data-option" in refusal.view(InputError("cause", f"Try {setting}."), None), setting
 
 

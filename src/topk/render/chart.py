@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from topk.render.figures import level, percent, span
 from topk.render.markup import Html, tag
+from topk.render.rungs import is_tied
 
 if TYPE_CHECKING:
     from topk.result import Result
 
 _TOP, _BASE, _HEIGHT = 24, 184, 208
-_MOST_LABELS = 7
+_MOST_LABELS = 6
 
 
 def _across(share: float) -> str:
@@ -37,7 +38,7 @@ def ladder(result: "Result", rungs: Sequence[int]) -> Html:
     )
     keys = {"gain": "Hits"} if len(rungs) == 1 else {"gain": "New hits at this k", "kept": "Hits from a smaller k"}
     keys["whisker"] = f"{level(result.confidence)} interval"
-    if any(len(set(result.tie_range[k])) > 1 for k in rungs):
+    if any(is_tied(result, k) for k in rungs):
         keys["tie"] = "Tie range"
     legend = tag("figcaption", (tag("span", text, class_=f"key {kind}") for kind, text in keys.items()))
     return tag("figure", drawing, legend, class_="chart")
@@ -66,7 +67,7 @@ def _column(result: "Result", rungs: Sequence[int], index: int) -> Iterator[Html
     # Counting from the end keeps the labels of the headline's rung.
     if not (len(rungs) - 1 - index) % -(-len(rungs) // _MOST_LABELS):
         yield tag("text", percent(share, 1), x=x, y=_up(high) - 8, text_anchor="middle", class_="value")
-        name = f"top-{k}" if len(rungs) <= 5 and rungs[-1] < 1000 else f"{k:,}"
+        name = f"top-{k}" if rungs[-1] < 100 else f"{k:,}"
         yield tag("text", name, x=x, y=_HEIGHT - 5, text_anchor="middle")
 
 

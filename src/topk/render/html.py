@@ -11,7 +11,7 @@ from topk.errors import plural, printable
 from topk.render import chart, steps
 from topk.render.figures import amount, level, percent, span
 from topk.render.markup import Content, Html, fold, join, label, row, table, tag
-from topk.render.rungs import thinned
+from topk.render.rungs import is_tied, thinned
 
 if TYPE_CHECKING:
     from topk.result import Result
@@ -106,13 +106,13 @@ def signature(result: "Result") -> Html:
 
 def ties(result: "Result", k: int) -> Html | None:
     """The tie range and scikit-learn's figure, where a tie decides a hit."""
-    if len(set(result.tie_range[k])) == 1:
+    if not is_tied(result, k):
         return None
     last = f"with ties=last, as in scikit-learn: {percent(result.accuracy_last[k])}"
     return tag("p", tag("strong", f"Top-{k} tie range {span(result.tie_range[k])}"), f"; {last}", class_="tied")
 
 
-def figure(name: Content, share: float, *lines: str, kind: str) -> Html:
+def _figure(name: Content, share: float, *lines: Content, kind: str) -> Html:
     """A percentage in large type."""
     large = tag("p", percent(share).removesuffix("%"), tag("small", "%"), class_="large")
     return tag("div", tag("h2", name), large, (tag("p", line) for line in lines), class_=kind)
@@ -120,8 +120,8 @@ def figure(name: Content, share: float, *lines: str, kind: str) -> Html:
 
 def accuracy(result: "Result", k: int, name: Content) -> Html:
     """Accuracy in large type, with its hits and its interval."""
-    interval = f"{level(result.confidence)} interval {span(result.interval[k])}"
-    return figure(name, result.accuracy[k], _out_of(result, result.hits[k], "hit", "hits"), interval, kind="accuracy")
+    interval = [f"{level(result.confidence)} interval ", tag("span", span(result.interval[k]))]
+    return _figure(name, result.accuracy[k], _out_of(result, result.hits[k], "hit", "hits"), interval, kind="accuracy")
 
 
 def _out_of(result: "Result", count: float, one: str, several: str) -> str:
@@ -138,7 +138,7 @@ def _typeset(line: str) -> Html:
 def _headline(result: "Result") -> Html:
     k = result.k[-1]
     misses = _out_of(result, max(result.total_weight - result.hits[k], 0), "miss", "misses")
-    error = figure(f"Top-{k} error", result.error[k], misses, kind="error")
+    error = _figure(f"Top-{k} error", result.error[k], misses, kind="error")
     return join(tag("div", accuracy(result, k, f"Top-{k} accuracy"), error, class_="headline"), ties(result, k))
 
 
@@ -151,7 +151,7 @@ def _ladder(result: "Result") -> Html:
         f"{level(result.confidence)} interval": [span(result.interval[k]) for k in rungs],
     }
     remarks = [f"{_INTERVALS[result.interval_method]}."]
-    if tied := {k for k in rungs if len(set(result.tie_range[k])) > 1}:
+    if tied := {k for k in rungs if is_tied(result, k)}:
         columns["Tie range"] = [span(result.tie_range[k]) if k in tied else "no ties" for k in rungs]
         columns["ties=last"] = [percent(result.accuracy_last[k]) for k in rungs]
     if any(result.macro[k] is not None for k in rungs):

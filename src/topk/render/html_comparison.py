@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from topk.errors import printable
 from topk.render import chart, html
 from topk.render.comparison import METHODS
-from topk.render.figures import amount, level, p_value, percent, points
+from topk.render.figures import amount, level, p_value, percent, points, span
 from topk.render.markup import Content, Html, fold, join, label, row, table, tag
-from topk.render.rungs import few, thinned
+from topk.render.rungs import few, is_tied, thinned
 
 if TYPE_CHECKING:
     from topk.comparison import Comparison, Pair
@@ -27,7 +27,7 @@ def view(comparison: "Comparison") -> Html:
     rungs = [pair.k for pair in pairs[0]]
     k, confidence = rungs[-1], next(iter(models.values())).confidence
     figures = (html.accuracy(result, k, [label(name), f", top-{k}"]) for name, result in models.items())
-    rows = (row(label(name), *(percent(result.accuracy[k]) for k in few(rungs))) for name, result in models.items())
+    rows = (row(label(name), *(_accuracy(result, k) for k in few(rungs))) for name, result in models.items())
     return join(
         map(html.alarm, models.values()),
         tag("div", figures, class_="headline"),
@@ -39,15 +39,20 @@ def view(comparison: "Comparison") -> Html:
     )
 
 
+def _accuracy(result: "Result", k: int) -> Html:
+    tied = tag("small", "tie range ", tag("span", span(result.tie_range[k]))) if is_tied(result, k) else None
+    return join(percent(result.accuracy[k]), tied)
+
+
 def _verdict(pair: "Pair", several: bool) -> Html:
     names = [label(pair.a), " against ", label(pair.b), ". "] if several else None
-    detail = f" ({points(pair.difference)} points, p {'' if pair.p_adjusted < 1e-300 else '= '}"
+    apart, p = points(abs(pair.difference)).removeprefix("+"), p_value(pair.p_adjusted)
     return tag(
         "p",
         names,
         f"At top-{pair.k}: ",
         tag("strong", printable(pair.verdict)),
-        f"{detail}{p_value(pair.p_adjusted)})",
+        f" ({apart} points apart, p {'< ' + p[1:] if p.startswith('<') else '= ' + p})",
         class_="verdict clear" if pair.significant else "verdict",
     )
 
@@ -63,11 +68,11 @@ def _pair(every: list["Pair"], confidence: float, adjusted: bool) -> Html:
     columns: dict[str, list[Content]] = {
         "Only A": [amount(pair.only_a) for pair in pairs],
         "Only B": [amount(pair.only_b) for pair in pairs],
-        "B − A": [
-            [tag("strong", points(p.difference)), chart.difference(p.difference, p.interval, reach, p.significant)]
+        "B − A": [tag("strong", points(pair.difference)) for pair in pairs],
+        f"{level(confidence)} interval": [
+            [chart.difference(p.difference, p.interval, reach, p.significant), " to ".join(map(points, p.interval))]
             for p in pairs
         ],
-        f"{level(confidence)} interval": [" to ".join(map(points, pair.interval)) for pair in pairs],
         "p": [p_value(pair.p) for pair in pairs],
     }
     if adjusted:

@@ -18,13 +18,15 @@ Content = str | Iterable["Content"] | None
 
 def join(*parts: Content) -> Html:
     """These parts in a row. Nested lists are flattened, and None is left out."""
-    return Html("".join(map(_markup, parts)))
+    return Html(_markup(parts))
 
 
 def _markup(part: Content) -> str:
+    if isinstance(part, Html):
+        return part
     if isinstance(part, str):
-        return part if isinstance(part, Html) else escape(part, quote=False)
-    return "" if part is None else "".join(map(_markup, part))
+        return escape(part, quote=False)
+    return "" if part is None else "".join([_markup(piece) for piece in part])
 
 
 def tag(element: str, /, *children: Content, **attributes: object) -> Html:
@@ -39,7 +41,7 @@ def tag(element: str, /, *children: Content, **attributes: object) -> Html:
 def label(text: str) -> Html:
     """A user's label: bounded, with invisible characters shown, and unable to reorder the text around it."""
     short = text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 20]}…{text[-19:]}"
-    return tag("bdi", printable(short) or "(empty)")
+    return Html(f"<bdi>{_markup(printable(short) or '(empty)')}</bdi>")
 
 
 def table(title: str, headings: Iterable[Content], rows: Iterable[Html], kind: str = "") -> Html:
@@ -51,7 +53,9 @@ def table(title: str, headings: Iterable[Content], rows: Iterable[Html], kind: s
 
 def row(name: Content, *cells: Content, kind: str | None = None) -> Html:
     """A table row that is headed by `name`."""
-    return tag("tr", tag("th", name, scope="row"), (tag("td", cell) for cell in cells), class_=kind)
+    # Cells are most of a result, and the page renders one for each keystroke.
+    data = "".join([f"<td>{_markup(cell)}</td>" for cell in cells])
+    return tag("tr", Html(f'<th scope="row">{_markup(name)}</th>{data}'), class_=kind)
 
 
 def fold(title: str, aside: str, *content: Content, opened: bool = False) -> Html:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from topk.render.figures import level
-from topk.render.rungs import thinned
+from topk.render.rungs import is_tied, thinned
 
 if TYPE_CHECKING:
     from topk.result import Result
@@ -24,7 +24,7 @@ def ladder(result: "Result", ax: Any) -> Any:
     (line,) = ax.plot(rungs, list(result.accuracy.values()), marker="o", markevery=places, label="accuracy")
     low, high = zip(*(result.interval[k] for k in marked), strict=True)
     ax.vlines(marked, low, high, color=line.get_color(), label=f"{level(result.confidence)} interval")
-    if tied := [k for k in marked if len(set(result.tie_range[k])) > 1]:
+    if tied := [k for k in marked if is_tied(result, k)]:
         worst, best = zip(*(result.tie_range[k] for k in tied), strict=True)
         ax.vlines(tied, worst, best, color=line.get_color(), alpha=0.25, linewidth=10, label="tie range")
     if rungs[-1] > 20 * rungs[0]:

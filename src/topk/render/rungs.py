@@ -1,6 +1,10 @@
-"""Which rungs of a long ladder to show."""
+"""Which rungs of a ladder to show, and which need their tie range."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from topk.result import Result
 
 _ALL_UP_TO = 20
 
@@ -11,6 +15,12 @@ def thinned(rungs: Sequence[int]) -> list[int]:
         return list(rungs)
     places = (step * 10**power for power in range(1, 7) for step in (2, 5, 10))
     return [*rungs[:10], *(rungs[place - 1] for place in places if place < len(rungs)), rungs[-1]]
+
+
+def is_tied(result: "Result", k: int) -> bool:
+    """Whether a tie decides a hit at k."""
+    worst, best = result.tie_range[k]
+    return worst != best
 
 
 def few(rungs: Sequence[int]) -> list[int]:

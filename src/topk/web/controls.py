@@ -12,7 +12,7 @@ from topk.spec import DEFAULT_K, Match, Mode, Spec, Ties
 
 _FILES_PARSER, _COUNTS_PARSER = arguments.for_files(), arguments.for_counts()
 _TIE_RULES = {
-    "first": "first: leftmost wins",
+    "first": "first: leftmost",
     "last": "last: as scikit-learn",
     "best": "best: truth wins",
     "worst": "worst: truth loses",
@@ -41,8 +41,8 @@ def _as_is(values: Sequence[str]) -> dict[str, str]:
 
 _GROUPS = {
     "slots": [
-        Control("truth", "True labels", "if they are in another file", kind="file"),
-        Control("second", "Second model", "to test which is better", kind="file"),
+        Control("truth", "True labels", "if in another file", kind="file"),
+        Control("second", "Second model", "to compare with", kind="file"),
     ],
     "main": [
         Control("k", "Cutoff k", f"{DEFAULT_K}, or a list: 1,5,10"),

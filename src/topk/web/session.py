@@ -10,8 +10,9 @@ from topk.errors import InputError
 from topk.file_comparison import compare_files
 from topk.files import read_result, settings
 from topk.render import html, html_comparison
-from topk.render.figures import percent
+from topk.render.figures import percent, span
 from topk.render.markup import Html
+from topk.render.rungs import is_tied
 from topk.result import Result
 from topk.stats import CONFIDENCE
 from topk.web import controls, refusal
@@ -95,4 +96,5 @@ def _summary(solved: Result | Comparison) -> str:
     if isinstance(solved, Comparison):
         return f"At top-{solved.pairs[-1].k}: {solved.pairs[-1].verdict}"
     k = solved.k[-1]
-    return solved.alarm or f"Top-{k} accuracy {percent(solved.accuracy[k])}, error {percent(solved.error[k])}"
+    tied = f" (tie range {span(solved.tie_range[k])})" * is_tied(solved, k)
+    return solved.alarm or f"Top-{k} accuracy {percent(solved.accuracy[k])}{tied}, error {percent(solved.error[k])}"

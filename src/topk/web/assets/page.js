@@ -57,7 +57,7 @@ function show(answer) {
   results.show(answer);
   editor.mark(slots.files.paths ? null : answer.line);
   const detected = answer.mode && !predictions.hidden && !byId("set-mode").value;
-  byId("set-mode").options[0].text = detected ? `detected: ${answer.mode}` : "detect";
+  byId("set-mode").options[0].text = detected ? `${answer.mode} (auto)` : "detect";
 }
 
 function update() {
