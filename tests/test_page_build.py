@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +13,7 @@ from topk.cli.main import main
 from topk.errors import InputError
 from topk.files import AllOptions
 from topk.web import build, controls, launch, refusal, runtime
-from topk.web.session import PASTED, Session
+from topk.web.session import Session
 
 
 @pytest.fixture
@@ -109,11 +108,10 @@ def test_bad_counts(n, hits, cause):
     assert not answer["solved"] and cause in answer["summary"]
 
 
-def test_the_samples_table_is_bounded_and_finds_late_misses(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_samples_table_is_bounded_and_finds_late_misses(monkeypatch):
     monkeypatch.setattr("topk.read.table.BLOCK_CELLS", 300)
-    Path(PASTED).write_text("label,pred\n" + "cat,cat\n" * 1000 + "cat,dog\n" * 1000)
-    markup = json.loads(Session().reply(json.dumps({"files": {"paths": [PASTED]}, "options": {}})))["html"]
+    text = "label,pred\n" + "cat,cat\n" * 1000 + "cat,dog\n" * 1000
+    markup = json.loads(Session().reply(json.dumps({"text": text, "options": {}})))["html"]
     rows = re.findall(r'<tr class="([a-z ]+)"><th scope="row"><bdi>(\d+)<', markup)
     assert rows == [*(("hit", str(n)) for n in range(1, 201)), *(("miss late", str(n)) for n in range(1001, 1201))]
     assert "Misses only (1,000)" in markup

@@ -7,17 +7,16 @@ import json
 import marshal
 import pkgutil
 import sys
-from contextlib import chdir, suppress
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
 from topk import read
 from topk.web import examples
-from topk.web.session import PASTED, Session
+from topk.web.session import Session
 
 # No flags, and no time or size of a source to check against.
 _HEADER = MAGIC_NUMBER + bytes(12)
@@ -45,9 +44,7 @@ def prepare(folder: str, site: str) -> None:
 
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
-    with TemporaryDirectory() as scratch, chdir(scratch):
-        Path(PASTED).write_text(request.get("text", ""), "utf-8")
-        answer: dict[str, Any] = json.loads(Session().reply(json.dumps({**request, "files": {"paths": [PASTED]}})))
+    answer: dict[str, Any] = json.loads(Session().reply(json.dumps(request)))
     if not answer["solved"]:
         raise RuntimeError(f"an example was refused: {answer['summary']}")
     return answer

@@ -26,10 +26,15 @@ def view(error: InputError, line: int | None) -> Html:
     return tag(
         "div",
         tag("p", place, class_="place") if error.place else None,
-        tag("h2", printable(error.cause[:1].upper() + error.cause[1:])),
+        tag("h2", printable(_as_heading(error.cause))),
         tag("p", fix, class_="fix"),
         class_="refusal",
     )
+
+
+def _as_heading(cause: str) -> str:
+    """With a capital, unless it starts with k or a file's name."""
+    return re.sub(r"^(?!k )[a-z]+ ", lambda word: word[0].capitalize(), cause)
 
 
 def _option(setting: str) -> Content:

@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Callable
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from topk.api import from_counts
@@ -34,7 +37,7 @@ class Session:
     def reply(self, message: str, progress: Progress = None) -> str:
         """The answer to a request, both as JSON.
 
-        A request has `counts`, or `files` by role and the `options` that were set, or the kind of a `download`.
+        A request has `counts`; or `text` or `files` by role, and the `options` that were set; or a `download`.
         `progress` is told of each run of bytes read.
         """
         request = json.loads(message)
@@ -56,6 +59,10 @@ class Session:
             self._per_class = False
             result = from_counts(*controls.read_counts(request["counts"]["n"], request["counts"]["hits"]))
             return result, html.view(result)
+        if "text" in request:
+            with TemporaryDirectory() as scratch, chdir(scratch):
+                Path(PASTED).write_bytes(request["text"].encode())
+                return self._solve({"files": {"paths": [PASTED]}, "options": request["options"]}, None)
         files, options = request["files"], controls.read_options(request["options"])
         paths, second = files.pop("paths"), files.pop("second", None)
         k, confidence = options.pop("k", None), options.pop("confidence", CONFIDENCE)

@@ -43,8 +43,9 @@ function currentRequest() {
     return { counts: { n: byId("n").value, hits } };
   }
   const options = Object.fromEntries([...new FormData(predictions)].filter(([, value]) => value));
-  const files = { paths: [new File([editor.text], PASTED)], ...slots.files };
-  return { text: Object.keys(slots.files).length ? null : editor.text, options, files };
+  // Each read of a File is a trip to another process, which text alone can do without.
+  if (!Object.keys(slots.files).length) return { text: editor.text.toWellFormed(), options };
+  return { files: { paths: [new File([editor.text], PASTED)], ...slots.files }, options };
 }
 
 // The examples were answered when the page was built, so they need not wait for Python.

@@ -56,11 +56,13 @@ async function mount(roles) {
   return names;
 }
 
-async function answer(session, { files = {}, text, ...request }) {
+async function answer(session, { files, ...request }) {
+  const progress = (read) => postMessage({ read });
+  const reply = (names) => JSON.parse(session.reply(JSON.stringify({ ...request, files: names }), progress));
+  if (!files) return reply();
   const names = await mount(files);
   try {
-    const progress = (read) => postMessage({ read });
-    return JSON.parse(session.reply(JSON.stringify({ ...request, files: names }), progress));
+    return reply(names);
   } finally {
     python.FS.chdir("/");
     python.FS.unmount(FILES);
