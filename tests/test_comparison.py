@@ -38,6 +38,7 @@ def test_scores_against_ranked_lists():
     ("models", "options", "message"),
     [
         ({"a": A}, {}, "two or more"),
+        ({"a": A, "b": A[::-1]}, {}, "indexes differ"),
         ([A, B], {}, "not a dict"),
         ({"a": A, "b": B[1:]}, {}, "model 'b'.*80 samples"),
         ({"a": A, "b": B}, {"ties": "expected"}, "fractional"),

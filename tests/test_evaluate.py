@@ -65,6 +65,9 @@ SAME_INPUT = {
     "polars, indices": lambda: (pl.Series(TRUTH), pl.DataFrame(dict(zip(NAMES, SCORES.T.tolist(), strict=True)))),
     "polars, lists": lambda: (pl.Series([[label] for label in TRUTH]), pl.Series(SCORES.tolist())),
     "other case": lambda: ([" Cat", "DOG", "fox", "dog"], pd.DataFrame(SCORES, columns=NAMES)),
+    "object columns": lambda: (TRUTH, pd.DataFrame(SCORES, columns=NAMES).astype({"dog": object})),
+    "rows that need gradients": lambda: (TRUTH, list(torch.tensor(SCORES, dtype=torch.bfloat16, requires_grad=True))),
+    "names that end in numbers": lambda: (TRUTH, pd.DataFrame(SCORES, columns=["layer2", "layer1", "layer0"])),
     "votes": lambda: (TRUTH, [[1, 2, 1], [1, 2, 0], [2, 1, 0], [3, 0, 0]]),
 }
 
@@ -106,6 +109,14 @@ REFUSED = [
     ((["Cat"],), {"ranked": [["cat"]]}, "match="),
     ((["red\u00a0fox"],), {"ranked": [["red fox"]]}, "match="),
     ((["007"],), {"ranked": [["x", "7"]]}, "match="),
+    ((np.eye(2)[[0, 1, 1, 0]], SCORES), {}, "2 columns for 3 classes"),
+    (([10],), {"ranked": [[0, 1]], "classes": [10, 20]}, "may be a column"),
+    ((["cat"],), {"ranked": ["['cat', 'dog']"]}, "printed as text"),
+    ((TRUTH, SCORES), {"ignore_index": [1]}, "one label"),
+    ((TRUTH, SCORES), {"shift": 2}, "True or False"),
+    ((TRUTH, SCORES), {"by": np.ones((4, 2))}, "several values"),
+    ((TRUTH, torch.tensor(SCORES).topk(2)), {}, r"\.indices"),
+    ((SCORES, TRUTH), {}, "true labels first"),
     ((TRUTH,), {}, "either scores or ranked"),
     ((TRUTH, SCORES), {"only": [0, 1]}, "row 2 .*outside"),
     ((pd.Series(TRUTH)[::-1], pd.DataFrame(SCORES)), {}, "indexes differ"),
@@ -147,6 +158,40 @@ def test_class_numbers_as_guesses(truth):
     assert topk.evaluate(truth, order, mode="ranked", classes=NAMES, k=3).hits == HITS
 
 
+GUESSES = pd.DataFrame(np.array(NAMES)[np.argsort(-SCORES)], columns=["top1", "top2", "top3"])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        GUESSES.set_axis(range(3), axis=1),
+        GUESSES.assign(label=TEXT).reset_index().iloc[:, ::-1],
+        pl.from_pandas(GUESSES).with_row_index(),
+        pd.concat([pd.Series([f"{n}.jpg" for n in range(4)]), GUESSES], axis=1, ignore_index=True),
+        pd.DataFrame({"id": range(4), "guesses": GUESSES.to_numpy().tolist()}),
+        pd.DataFrame(SCORES).add_prefix("prob_").assign(**{f"label_{n}": name for n, name in enumerate(NAMES)}),
+    ],
+)
+def test_a_frame_of_guesses_is_read_as_a_file_is(frame):
+    assert topk.evaluate(TEXT, ranked=frame, k=3, verify=True).hits == HITS
+
+
+@pytest.mark.parametrize("truth", [TRUTH, TEXT])
+@pytest.mark.parametrize("ignored", [1, torch.tensor(1), "cat"])
+def test_ignore_index_by_name_or_number(truth, ignored):
+    assert topk.evaluate(truth, SCORES, classes=NAMES, ignore_index=ignored).n == 3
+
+
+def test_masked_one_hot_rows():
+    assert topk.evaluate([[0, 1, 0], [-100] * 3], SCORES[:2], ignore_index=-100).hits[1] == 1
+
+
+def test_few_rows_of_logits_keep_every_column():
+    logits = np.random.default_rng(0).normal(0, 1, (300, 2, 10)).round(2) + 9 * np.eye(10)[3]
+    assert {topk.evaluate([3, 3], pd.DataFrame(rows, columns=list("abcdefghij"))).classes for rows in logits} == {10}
+    assert topk.evaluate(["a"], pd.DataFrame([[0.75, 0.25, -1, 0.9]], columns=list("abcd"))).classes == 4
+
+
 def test_spelling_matters_only_where_it_decides():
     assert topk.evaluate(["cat"], ranked=[["cat", "Cat"]], k=2).hits[1] == 1
     assert topk.evaluate(["Cat", "007"], ranked=[["cat"], [7]], match="loose").hits[1] == 2
@@ -157,6 +202,8 @@ def test_spelling_matters_only_where_it_decides():
 def test_integer_truth_is_an_index_unless_the_names_are_numbers():
     assert topk.evaluate([20, 30, 10, 30], SCORES, classes=[30, 20, 10]).hits == HITS
     assert topk.evaluate(TRUTH, SCORES, classes=["crane", "1", "crane"]).hits == HITS
+    assert topk.evaluate(TRUTH, SCORES, classes=["class_3", "class_2", "class_1"]).hits == HITS
+    assert topk.evaluate([True, False], [[0.9, 0.1], [0.2, 0.8]], classes=[True, False]).hits[1] == 2
     assert topk.evaluate(np.add(TRUTH, 1), SCORES, label_base=1).hits == HITS
     assert topk.evaluate(TRUTH, pd.DataFrame(SCORES, columns=NAMES)[sorted(NAMES)], classes=NAMES).hits == HITS
 
@@ -228,7 +275,7 @@ def test_the_worked_solution():
 @pytest.mark.parametrize(
     ("n", "hits", "message"),
     [(0, {1: 0}, "N is 0"), (9, {1: 10}, "more than"), (9, {1: 5, 2: 4}, "fewer than"), (9, {1: 0.5}, "whole"),
-     (9, {1: -1}, "whole"), (9, {0: 1}, "k is"), (9, {}, "no hits"), (float("nan"), {1: 1}, "whole")],
+     (9, {1: -1}, "whole"), (9, {0: 1}, "k is"), (9, [1], "no hits"), (float("nan"), {1: 1}, "whole")],
 )  # fmt: skip
 def test_impossible_counts_are_refused(n, hits, message):
     with pytest.raises(topk.InputError, match=message):

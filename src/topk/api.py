@@ -94,8 +94,9 @@ def from_counts(n: int, hits: Mapping[int, int], *, confidence: float = CONFIDEN
     n = _whole(n, "the number of samples N")
     if not n:
         raise InputError("N is 0, and accuracy divides by it", "Give the number of samples.")
-    if not isinstance(hits, Mapping) or not hits:
-        raise InputError("there are no hits to work from", "Give the hits at one k or more, such as 1=78 and 5=92.")
+    if not hasattr(hits, "items") or not len(hits):
+        raise InputError("there are no hits by k to work from", "Pass a dict such as {1: 78, 5: 92}.")
+    hits = {int(k) if str(k).isdecimal() else k: count for k, count in hits.items()}
     spec = Spec.of(list(hits))
     rungs = spec.rungs.tolist()
     counts = [_whole(hits[k], f"the number of top-{k} hits") for k in rungs]
@@ -113,7 +114,8 @@ def from_counts(n: int, hits: Mapping[int, int], *, confidence: float = CONFIDEN
     return Result(Tally(spec, Kind("counts"), n, weight=n, squared_weight=n, hits=ladders), confidence)
 
 
-def _whole(value: object, what: str) -> int:
+def _whole(value: Any, what: str) -> int:
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 2**63 or float(value) % 1:
         raise InputError(f"{what} is {quote(value)}", "Counts are whole numbers from 0 up, not shares or percentages.")
     return int(value)  # type: ignore[call-overload,no-any-return]

@@ -43,7 +43,9 @@ def as_numpy(value: Any, what: str) -> Array:
 
 def _foreign(value: Any, what: str) -> Array:
     library = library_of(value)
-    if library == "torch":
+    if isinstance(value, list | tuple) and value and library_of(value[0]) == "torch":
+        value = [as_numpy(row, what) for row in value]
+    elif library == "torch":
         return _from_torch(value)
     if library == "scipy":
         raise InputError(f"{what} is a sparse matrix, whose gaps may be zeros or unknown", "Pass its .toarray().")
@@ -59,7 +61,7 @@ def _foreign(value: Any, what: str) -> Array:
 
 
 def _from_torch(tensor: Any) -> Array:
-    dtype = tensor.dtype
+    tensor, dtype = tensor.to_dense() if tensor.is_sparse else tensor, tensor.dtype
     if dtype.is_floating_point and dtype.itemsize < 4:
         import torch  # noqa: PLC0415
 

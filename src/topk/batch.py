@@ -84,12 +84,12 @@ def check(given: Given, spec: Spec) -> Batch:
     _check_weights(weights, given.where)
     rows = labelled
     if labelled is not None:
-        truth = _unmarked(truth.take(labelled), spec)
+        truth = spec.without_ignored(truth.take(labelled))
         weights = None if weights is None else weights[labelled]
         slices = None if slices is None else slices.take(labelled)
         rows = labelled - 1 if spec.shift else labelled
     elif not truth.single:
-        truth = _unmarked(truth, spec)
+        truth = spec.without_ignored(truth)
 
     def where(sample: int) -> str:
         return given.where(sample if labelled is None else int(labelled[sample]))
@@ -113,13 +113,9 @@ def check(given: Given, spec: Spec) -> Batch:
     return Batch(samples, predictions, rows, given.shape, given.where, spellings)
 
 
-def _unmarked(truth: Labels, spec: Spec) -> Labels:
-    return truth if spec.ignore_index is None else truth.without(spec.ignore_index)
-
-
 def _rows_that_count(given: Given, spec: Spec) -> tuple[Array | None, int]:
     """The rows whose true labels count (None for all), and how many were left out for having none."""
-    truth = _unmarked(given.truth, spec)
+    truth = spec.without_ignored(given.truth)
     if truth.offsets is None and not spec.shift:
         return None, 0
     counts = truth.lengths > 0
@@ -175,7 +171,7 @@ def _align_scores(
     codes = positions[columns.codes]
     if len(codes) and codes.min() < 0:
         raise outside_only(truth, codes < 0, where)
-    return replace(columns, codes=codes), scores.select(kept, Classes(tuple(names)))
+    return replace(columns, codes=codes), scores.select(kept, Classes(tuple(names), literal=True))
 
 
 def _named(scores: Scores, classes: Classes | None) -> Scores:

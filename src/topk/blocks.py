@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from topk.arrays import is_frame, library_of
-from topk.columns import HEAD_ROWS
 from topk.counting import tally_of
 from topk.errors import InputError, quote
 from topk.frames import check_indexes
 from topk.inputs import (
     batch_of,
     may_be_guesses,
-    mismatch,
     refuse_guesses,
     scores_of,
     scores_or_guesses,
     scores_or_guesses_unclear,
 )
+from topk.layout.grid import HEAD_ROWS
 from topk.pairs import PairTally
+from topk.python_labels import mismatch
 from topk.scores import check_shape
 from topk.spec import Spec
 from topk.tally import Moments, Tally

@@ -9,7 +9,7 @@ import numpy as np
 from topk.arrays import Array
 from topk.errors import InputError, Where, examples, quote
 from topk.labels import Labels, largest
-from topk.names import affixes, marks_scores
+from topk.names import affixes, is_generic, marks_scores
 from topk.spelling import loose, mostly_integers
 
 _UNKNOWN, _REPEATED = -1, -2
@@ -17,16 +17,17 @@ _UNKNOWN, _REPEATED = -1, -2
 
 @dataclass(frozen=True)
 class Classes:
-    """Class names in column order."""
+    """Class names in column order. Unless they are `literal`, they are headings, which may share a prefix."""
 
     names: tuple[str, ...]
+    literal: bool = False
 
     def __len__(self) -> int:
         return len(self.names)
 
     @cached_property
     def _affixes(self) -> tuple[str, str]:
-        return affixes(list(self.names))
+        return ("", "") if self.literal else affixes(list(self.names))
 
     @cached_property
     def bare(self) -> Sequence[str]:
@@ -42,7 +43,7 @@ class Classes:
     @cached_property
     def are_numbers(self) -> bool:
         """Whether an integer label is one of these names rather than a column index."""
-        return mostly_integers(self.bare)
+        return all(map(is_generic, self._affixes)) and mostly_integers(self.bare)
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -101,7 +102,7 @@ def to_columns(labels: Labels, classes: Classes | None, width: int, base: int, e
         raise InputError(
             f"the true label {quote(labels.name(labels.codes[position]))} is none of the classes "
             f"({examples(classes.shown, 6)})",
-            _likely_fix(labels.codes[position], width, base) if labels.names is None else _UNKNOWN_NAME_FIX,
+            _likely_fix(labels, position, width, base) if labels.names is None else _UNKNOWN_NAME_FIX,
             where(labels.row_of(position)),
         )
     return replace(labels, codes=columns, names=None)
@@ -110,8 +111,11 @@ def to_columns(labels: Labels, classes: Classes | None, width: int, base: int, e
 _UNKNOWN_NAME_FIX = "Correct the label, add a score column for it, or leave such rows out with `ignore_index=LABEL`."
 
 
-def _likely_fix(label: int, width: int, base: int) -> str:
-    if label == width and not base:
+def _likely_fix(labels: Labels, position: int, width: int, base: int) -> str:
+    label = int(labels.codes[position])
+    if label == 0 and not base:
+        return "If the labels count from 0 while the columns are numbered from 1, pass `label_base=-1`."
+    if label == width and not base and labels.codes.all():
         return "If the labels count from 1, pass `label_base=1`."
     if label < 0:
         return f"If it marks rows to leave out, pass `ignore_index={label}`."
@@ -122,7 +126,7 @@ def _no_column(labels: Labels, position: int, width: int, base: int, where: Wher
     label = int(labels.codes[position])
     return InputError(
         f"the true label {label} is no class: {width:,} score columns stand for labels {base} to {width - 1 + base}",
-        _likely_fix(label, width, base),
+        _likely_fix(labels, position, width, base),
         where(labels.row_of(position)),
     )
 
@@ -130,10 +134,13 @@ def _no_column(labels: Labels, position: int, width: int, base: int, where: Wher
 def _no_names(labels: Labels, where: Where) -> InputError:
     words = np.array([not name.removeprefix("-").isdecimal() for name in labels.names or ()])[labels.codes]
     position = int(np.argmax(words))
+    soft = not labels.single and "." in labels.name(labels.codes[position])
     return InputError(
         f"the true label {quote(labels.name(labels.codes[position]))} is not a column index, "
         "and the score columns have no names",
-        "Correct the label, or name the classes in column order with `classes=FILE`. Their order is never guessed.",
+        "For soft or smoothed labels, pass their argmax."
+        if soft
+        else "Correct it, or name the classes in column order with `classes=FILE`. Their order is never guessed.",
         where(labels.row_of(position)),
     )
 

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from topk.errors import InputError, printable, quote
+from topk.layout.options import Reading
 from topk.notes import Note
 from topk.output import Path
 from topk.read.batches import Batches
 from topk.read.label_rules import LabelRules
-from topk.read.options import Reading
 from topk.read.source import name_of
 from topk.spec import Spec
-from topk.tally import Tally, add_up
+from topk.tally import Tally, add_up, same_classes
 
 _CONNECT_SECONDS = 10
 _LOCALLY = "or leave out `scheduler=ADDRESS`"
@@ -55,24 +55,24 @@ def count_on_cluster(address: str, count: Count, paths: Sequence[Path], reading:
         description, rules = client.submit(_settle, shards, remote, spec, pure=False).result()
         tasks = client.map(partial(_count_shard, count, remote, spec, rules), shards, pure=False)
         notes: list[Note] = []
-        tally = add_up(_in_order(tasks, paths, reading, notes), spec)
+        tally = add_up(_in_order(tasks, paths, reading, spec, notes), spec)
     return Counted(tally, description, tuple(notes), rules.guess_base if rules else 0)
 
 
-def _in_order(tasks: list[Any], paths: Sequence[Path], reading: Reading, notes: list[Note]) -> Iterator[Tally]:
+def _in_order(
+    tasks: list[Any], paths: Sequence[Path], reading: Reading, spec: Spec, notes: list[Note]
+) -> Iterator[Tally]:
     """In the order of the files, so that neither the figures nor the first error depend on the workers' timing."""
-    first: Tally | None = None
+    first = Tally(spec)
     for task, path in zip(tasks, paths, strict=True):
         try:
             counted: Counted = task.result()
-            if first is not None and counted.tally.kind != first.kind:
-                _ = first + counted.tally  # refuses other classes while the shard can still be named
         except InputError as error:
             raise error.at(name_of(path)) from None
         task.release()
-        if first is None and counted.tally.n:
-            first = counted.tally
+        if not first.n:
             notes += [Note(note.code, f"In {name_of(path)}: {note.message}") for note in counted.notes]
+        first = same_classes(first, counted.tally, name_of(path))
         if reading.progress and os.path.isfile(path):
             reading.progress(os.path.getsize(path))
         yield counted.tally
@@ -87,16 +87,13 @@ def _settle(shards: list[str], reading: Reading, spec: Spec) -> tuple[str, Label
                 "with shift, flat tables are one sequence that runs from shard to shard",
                 f"Save whole sequences, as arrays of shape [sequences, time, classes], {_LOCALLY}.",
             )
-        if batches._rules is not None:
+        if batches.rules is not None:
             break
-    return batches.description, batches._rules
+    return batches.description, batches.rules
 
 
 def _count_shard(count: Count, reading: Reading, spec: Spec, rules: LabelRules | None, shard: str) -> Counted:
-    batches = Batches([shard], replace(reading, encodings=[]), spec)
-    if rules is not None:
-        batches.description, batches._rules = name_of(shard), rules  # with a description, it settles nothing anew
-    return count(batches, spec)
+    return count(Batches([shard], replace(reading, encodings=[]), spec, rules=rules), spec)
 
 
 @contextmanager

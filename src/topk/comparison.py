@@ -13,6 +13,7 @@ from topk.blocks import Models, count_in_blocks, is_dask
 from topk.classes import Classes
 from topk.counting import tally_of
 from topk.errors import InputError, quote
+from topk.frames import check_indexes
 from topk.inputs import batch_of
 from topk.pairs import PairTally
 from topk.ranking import rank
@@ -129,6 +130,7 @@ def compare(
     """
     spec = Spec.of(k, **options)
     entries = named_models(models, ranked, spec)
+    check_indexes(*(value for given in entries.values() for value in given))
     if any(is_dask(value) for given in entries.values() for value in given):
         tallies = count_in_blocks(_count, y_true, entries, sample_weight, None, spec)
     else:
@@ -148,12 +150,11 @@ def _count(y_true: Any, entries: Models, weights: Any, by: Any, spec: Spec, firs
                 # Integer labels index the first frame's columns, so the others follow its order.
                 aligned = batch_of(y_true, y_score, lists, weights, replace(spec, classes=classes), by, first=first)
                 batch = batch if _same_labels(batch.samples, aligned.samples) else aligned
-            classes = classes or (Classes(names) if names else None)
+            classes = classes or (Classes(names, literal=True) if names else None)
             ranks = rank(batch, spec)
         except InputError as error:
-            raise InputError(
-                error.cause, error.fix, ", ".join(filter(None, [f"model {quote(name)}", error.place]))
-            ) from None
+            fix = error.fix.replace("`mode=ranked` (or `ranked=LISTS`)", "this model in `ranked=LISTS`")
+            raise InputError(error.cause, fix, ", ".join(filter(None, [f"model {quote(name)}", error.place]))) from None
         tallies.append(tally_of(batch, spec, ranks))
         ahead[name] = ranks.ahead(spec.ties)
     return *tallies, *pair_tallies(ahead, batch.samples, spec).values()

@@ -93,7 +93,11 @@ class Diagnosis:
             return [Note("label-offset", f"{cause}. With {option}, {gain(offset_hits)}.")]
         if helps(shift_hits, truth) and shift_hits >= order_hits:
             return [Note("missing-shift", f"Each row predicts the next row's label. With --shift, {gain(shift_hits)}.")]
-        if helps(order_hits, truth) and order_hits > 1.2 * np.unique(truth, return_counts=True)[1].max():
+        if (
+            helps(order_hits, truth)
+            and np.isin(guess, truth).mean() > 0.3
+            and order_hits > 1.2 * np.unique(truth, return_counts=True)[1].max()
+        ):
             sides = (with_names(Labels(side, labels.names), kind, spec).to_lists() for side in moves)
             shown = "; ".join(f"{examples(a)} for {examples(b)}" for a, b in zip(*sides, strict=True))
             return [
@@ -103,13 +107,17 @@ class Diagnosis:
                     f"order (--classes FILE), top-1 accuracy would be about {percent(order_hits / size, 0)}.",
                 )
             ]
+        if size >= 20 and not chance:
+            some = (with_names(Labels(side[:99], labels.names), kind, spec).used() for side in (guess, truth))
+            shown = " and the true labels ".join(f"({examples(side, 3)})" for side in some)
+            return [Note("at-chance", f"The best guesses {shown} have nothing in common. Check how each is written.")]
         if size >= 50 and hits <= chance * size + 3 * math.sqrt(chance * size) + 1:
             return [
                 Note(
                     "at-chance",
                     f"Top-1 accuracy is no better than chance ({percent(chance)}). "
-                    "Check that labels and predictions are in the same row order, "
-                    "and that the model's weights were loaded.",
+                    "Check that labels and predictions are in the same row order, that the best guess comes first "
+                    "or has the highest score, and that the model's weights were loaded.",
                 )
             ]
         return []

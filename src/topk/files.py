@@ -13,18 +13,18 @@ from topk.cluster import Counted, count_on_cluster
 from topk.counting import tally_of
 from topk.diagnosis import Diagnosis
 from topk.errors import InputError
+from topk.layout.options import FileOptions, Reading
 from topk.listing import MissWriter
 from topk.output import Path, refuse_overwrite, whole_file
 from topk.ranking import Ranks, rank
 from topk.read.batches import Batches
-from topk.read.options import FileOptions, Reading
 from topk.read.parts import Part
 from topk.read.source import name_of
 from topk.result import Result
 from topk.spec import K, Options, Spec
 from topk.spelling import is_integer
 from topk.stats import CONFIDENCE, check_confidence
-from topk.tally import Tally, add_up
+from topk.tally import Tally, add_up, same_classes
 
 Watcher = Callable[[Batch, Ranks, Part], None]
 """Is shown each batch with its ranks, and the part of the file that it came from."""
@@ -61,6 +61,10 @@ def evaluate_file(
     with ExitStack() as stack:
         watchers = []
         if misses is not None:
+            if os.fspath(misses).lower().endswith((".xlsx", ".xls", ".ods", ".json", ".parquet")):
+                raise InputError(
+                    "the misses are written as CSV", "End the name in .csv; spreadsheets open it.", name_of(misses)
+                )
             refuse_overwrite(misses, [*paths, reading.truth, options.get("classes"), options.get("only")])
             # The byte-order mark is how Excel knows UTF-8.
             watchers.append(MissWriter(stack.enter_context(whole_file(misses, "utf-8-sig")), spec))
@@ -121,10 +125,12 @@ def _count(batches: Batches, spec: Spec, watchers: Sequence[Watcher] = ()) -> Co
     diagnosis = Diagnosis(spec)
 
     def tallies() -> Iterator[Tally]:
+        first = Tally(spec)
         for batch, part in batches:
             stands_in = part.predictions is None
             ranks = rank(batch, replace(spec, nan="miss") if stands_in else spec)
             tally = tally_of(batch, spec, ranks)
+            first = same_classes(first, tally, part.where(0))
             diagnosis.watch(batch)
             for watch in watchers:
                 watch(batch, ranks, part)

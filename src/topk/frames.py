@@ -1,16 +1,22 @@
-"""pandas and Polars frames as scores, with their classes taken from the column names."""
+"""pandas and Polars frames as scores or guesses, with their columns chosen as those of a file are."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from topk.arrays import Array, library_of
 from topk.classes import Classes
-from topk.columns import HEAD_ROWS, class_columns, head_rows
 from topk.errors import InputError, examples
 from topk.labels import Labels
+from topk.layout import settle
+from topk.layout.class_columns import class_columns
+from topk.layout.grid import HEAD_ROWS, Grid, head_rows
+from topk.layout.options import Reading
+from topk.layout.survey import Head, Survey
 from topk.scores import Scores, plain
-from topk.spelling import as_text, clean_all
+from topk.spec import Spec
+from topk.spelling import as_labels
 
 _BLOCK_BYTES = 16 << 20
 
@@ -18,18 +24,24 @@ _BLOCK_BYTES = 16 << 20
 def column_names(frame: Any) -> list[str]:
     """A frame's column names as labels."""
     columns = frame.columns
-    return clean_all(list(map(as_text, columns.tolist() if hasattr(columns, "tolist") else columns)))
+    return as_labels(columns.tolist() if hasattr(columns, "tolist") else columns)
 
 
 def frame_scores(frame: Any, truth: Labels, classes: Classes | None) -> tuple[Scores, list[str]]:
     """A frame's scores, and the names of the columns that are no class."""
     names, pandas = column_names(frame), library_of(frame) == "pandas"
+    frame = frame.infer_objects() if pandas and np.dtype(object) in set(frame.dtypes) else frame
     kinds = {dtype: _kind(dtype) for dtype in set(frame.dtypes)}
     kind = np.array([kinds[dtype] for dtype in frame.dtypes] if len(kinds) > 1 else [*kinds.values()] * len(names))
     wanted = kind != "other"
     labels = truth.take(slice(HEAD_ROWS)).used()
     if text := [name for name in np.array(names, object)[~wanted] if name in labels]:
         raise InputError(f"the score column {examples(text)} does not hold numbers", "Convert it to float.")
+    if not wanted.any():
+        raise InputError(
+            "y_score has no column of numbers",
+            "Guesses go in `ranked=LISTS`, and a column of lists in y_score by itself.",
+        )
     if wanted.sum() > 1 and len(frame) and (classes is None or len(classes) != wanted.sum()):
         head = _values(_select(frame.head(head_rows(len(names))), wanted, pandas), pandas).astype(np.float64)
         numeric = np.array(names, object)[wanted].tolist()
@@ -47,6 +59,35 @@ def frame_scores(frame: Any, truth: Labels, classes: Classes | None) -> tuple[Sc
         step = max(1, _BLOCK_BYTES // first.nbytes) if first.size else 1
         scores = Scores(frame.shape, lambda rows: plain(_values(rows_of[rows], pandas)), step, named)
     return scores, np.array(names, object)[~wanted].tolist()
+
+
+def guess_columns(frame: Any, truth: Labels, spec: Spec) -> tuple[Any, Array | None, tuple[str, ...]]:
+    """A frame's guesses as an array or a series of lists, any scores that go with them, and the columns left out."""
+    names, pandas = column_names(frame), library_of(frame) == "pandas"
+    if not len(frame) or len(names) == 1:
+        return (frame.iloc[:, 0] if pandas else frame.to_series()), None, ()
+    first = frame.head(head_rows(len(names)))
+    rows = first.astype(object).where(first.notna(), None).to_numpy().tolist() if pandas else first.rows()
+    cells = [[cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in row] for row in rows]
+    unnamed = names in ([str(n) for n in range(len(names))], [f"column_{n}" for n in range(len(names))])
+    survey = Survey(Head("ranked", None if unnamed else names, Grid.of(cells)))
+    labels = [truth.name(code) for code in truth.take(slice(HEAD_ROWS)).codes.tolist()]
+    other = settle.OtherFile(labels, lambda _: False, None, guessing=False)
+    try:
+        layout = settle.of_predictions(survey, Reading(), replace(spec, mode="ranked"), other)
+    except InputError as error:
+        raise InputError(
+            error.cause, "Pass just the columns of guesses, best first, with .to_numpy().", "ranked"
+        ) from None
+    found = layout.found
+    if found.guesses is None or found.long or found.guesses.delimiter or (found.guesses.listed and found.scores):
+        raise InputError("ranked is not one guess per column", "Pass lists of guesses, or use topk.evaluate_file.")
+    guesses, scores = (
+        frame.iloc[:, list(some)] if pandas else frame[:, list(some)] for some in (found.guesses.columns, found.scores)
+    )
+    if found.guesses.listed:
+        return (guesses.iloc[:, 0] if pandas else guesses.to_series()), None, layout.left_out
+    return guesses, _values(scores, pandas).astype(np.float64).reshape(-1) if found.scores else None, layout.left_out
 
 
 def _kind(dtype: Any) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from topk.arrays import Array
-from topk.classes import outside_only, to_columns
+from topk.classes import Classes, outside_only, to_columns
 from topk.errors import InputError, Where, examples
 from topk.labels import Labels, factorize, share_names
 from topk.spec import Spec
@@ -19,6 +19,7 @@ def align_guesses(truth: Labels, guesses: Labels, spec: Spec, where: Where) -> t
     else:
         guesses = moved(guesses, spec.label_base)
         refuse_unrelated(truth, guesses)
+        _refuse_positions(guesses, spec.classes)
         guesses, truth = share_names([guesses, truth])
     spellings = None
     if guesses.names is not None and spec.match != "exact" and spec.classes is None:
@@ -54,6 +55,18 @@ def refuse_unrelated(truth: Labels, guesses: Labels) -> None:
             f"the true labels ({examples(truth.used(), 3)}) and the guesses ({examples(guesses.used(), 3)}) "
             "are names on one side and numbers on the other",
             "List the class names in the order of their numbers with `classes=FILE`.",
+        )
+
+
+def _refuse_positions(guesses: Labels, classes: Classes | None) -> None:
+    """Beside classes that are numbers, integer guesses are those numbers. Column positions would mostly miss."""
+    if classes is None or guesses.names is not None:
+        return
+    positions = np.unique(guesses.codes[(guesses.codes >= 0) & (guesses.codes < len(classes))])
+    if len(strangers := positions[classes.find(list(map(str, positions.tolist()))) < 0]):
+        raise InputError(
+            f"the guess {strangers[0]} is none of the classes ({examples(classes.names)}), but may be a column",
+            "Give the classes themselves as guesses, such as np.asarray(classes)[guesses].",
         )
 
 

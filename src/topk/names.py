@@ -30,7 +30,7 @@ ID_WORDS = ("id", "index", "indices", "idx", "file", "filename", "fname", "filep
             "row", "key", "uid", "uuid", "qid", "query", "name", "unnamed", "photo", "picture", "video", "clip",
             "audio", "doc", "document", "question", "item", "example", "instance", "record")  # fmt: skip
 EXTRA_WORDS = ("correct", "hit", "loss", "entropy", "margin", "fold", "split", "epoch", "step", "seed", "latency",
-               "time", "timestamp", "age")  # fmt: skip
+               "time", "timestamp", "age", "duration", "length", "size", "width", "height", "seconds")  # fmt: skip
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _FILLERS = ("is", "no", "number", "test", "val", "valid", "max", "k", "log", "all", "raw", "model", "level", "value",
             "best", "st", "nd", "rd", "th", *_ORDINALS)  # fmt: skip
@@ -45,6 +45,8 @@ _VOCABULARY = {
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
 _CLASS_LIST = re.compile(r"(?i)classes_?|categories|(?:class|label|target|category)[\W_]?names|class[\W_]?labels")
 _ORDINAL = re.compile(rf"(?ia)(?<![a-z])(?:{'|'.join(_ORDINALS)})(?![a-z])")
+_RUN = re.compile(r"(?i)(?<![a-z])(?:model|m|run|fold|seed|epoch|version|annotator|rater)[\W_]?$")  # numbers no ranks
+_GENERIC = re.compile(r"(?i)(?:|[cpsvx]|col(?:umn)?|out(?:put)?)[\W_]*")
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,7})(?:st|nd|rd|th)?(\D*)")
 
 
@@ -69,6 +71,8 @@ def role(name: str) -> Role:
         if re.search(r"(?i:[\W_](id|idx|index))$|[a-z]I[dD]$", name):
             return Role.ID
         return Role.TRUTH if re.match(r"(?i)(true|actual|gold|gt)[\W_]", name) else Role.UNKNOWN
+    if found == {"truth", "rank"}:
+        return Role.EXTRA
     for kind in ("score", "weight", "extra", "guess", "truth", "rank"):
         if kind in found:
             is_answer = found in ({"extra", "label"}, {"extra", "truth"}) and "correct" in name.lower()
@@ -84,7 +88,7 @@ def names_classes(name: str) -> bool:
 def numbered(name: str) -> tuple[str, int] | None:
     """The stem and number of a name like `guess 2` or `top2_label`."""
     match = _NUMBERED.fullmatch(_ORDINAL.sub(lambda word: str(_ORDINALS.index(word[0].lower()) + 1), name))
-    return (f"{match[1]}#{match[3]}".lower(), int(match[2])) if match else None
+    return (f"{match[1]}#{match[3]}".lower(), int(match[2])) if match and not _RUN.search(match[1]) else None
 
 
 def affixes(names: list[str]) -> tuple[str, str]:
@@ -100,6 +104,11 @@ def affixes(names: list[str]) -> tuple[str, str]:
             return prefix + word[0], ""
     suffix = match[0] if (match := re.search(r"[\W_].*", end)) else ""
     return (prefix, suffix) if min(map(len, names)) > len(prefix) + len(suffix) else ("", "")
+
+
+def is_generic(affix: str) -> bool:
+    """Whether an affix says no more than `class` or `column`, so that `class_7` is 7 while `grade7` is not."""
+    return marks_scores(affix) or set(kinds(affix)) == {"label"} or _GENERIC.fullmatch(affix) is not None
 
 
 def marks_scores(affix: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from types import MappingProxyType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +23,13 @@ from topk.version import __version__
 
 SCHEMA = 1
 Value = TypeVar("Value")
+
+
+class ByRung(dict[int, Value]):
+    """A figure for each cutoff."""
+
+    def __missing__(self, k: int) -> Value:
+        raise KeyError(f"k = {k!r} was not counted; pass it as k=. The default ladder stops at the number of classes.")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -262,7 +268,7 @@ class Result:
         return key if isinstance(key, str) else class_name(key, self._kind, self.tally.spec)
 
     def _by_rung(self, values: Iterable[Value]) -> Mapping[int, Value]:
-        return MappingProxyType(dict(zip(self.k, values, strict=False)))
+        return ByRung(zip(self.k, values, strict=False))
 
     @cached_property
     def _tie_decides(self) -> Array:

@@ -74,7 +74,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
             raise InputError("there are no scores", "Pass one row per sample and one column per class.")
         raise InputError(
             f"the scores have shape {shape}: one score per sample, where a ranking needs one per class",
-            "For two classes pass both columns, such as np.column_stack([1 - p, p]). "
+            "Pass the true labels first, then scores as [samples, classes]; for two, np.column_stack([1 - p, p]). "
             "Predicted labels go in `ranked=LISTS`.",
         )
     if shape[-1] > MAX_CLASSES:

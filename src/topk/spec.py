@@ -11,7 +11,8 @@ import numpy as np
 from topk.arrays import Array
 from topk.classes import Classes
 from topk.errors import InputError, quote
-from topk.spelling import as_text, clean, clean_all
+from topk.labels import Labels
+from topk.spelling import as_labels, is_integer
 
 Ties = Literal["first", "last", "best", "worst", "expected"]
 Nan = Literal["refuse", "miss"]
@@ -61,19 +62,23 @@ class Spec:
         """Check what a user passed."""
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         if unknown := options.keys() - Options.__annotations__:
-            raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(Options.__annotations__)}")
+            hint = "; class names go in classes=" * bool({"labels", "num_classes"} & unknown)
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}{hint}")
         for name, choices in (("ties", Ties), ("nan", Nan), ("match", Match), ("mode", Mode)):
             if name in given and given[name] not in get_args(choices):
                 raise InputError(f"{name} cannot be {quote(given[name])}", f"Use {' or '.join(get_args(choices))}.")
         if not isinstance(given.get("label_base", 0), Integral) or abs(given.get("label_base", 0)) > MAX_CLASSES:
             raise InputError("label_base is not a small whole number", "Pass `label_base=1` for labels from 1.")
+        for name in ("shift", "verify"):
+            if given.get(name) not in (None, True, False):
+                raise InputError(f"{name} cannot be {quote(given[name])}", "Use True or False.")
         if "classes" in given:
-            given["classes"] = Classes(_texts(_listed(given["classes"], "classes")))
+            given["classes"] = Classes(_texts(_listed(given["classes"], "classes")), literal=True)
         if "only" in given:
             only = _listed(given["only"], "only")
             given["only"] = tuple(map(int, only)) if all(isinstance(c, Integral) for c in only) else _texts(only)
         if "ignore_index" in given:
-            given["ignore_index"] = clean(as_text(given["ignore_index"]))
+            given["ignore_index"] = _one_label(given["ignore_index"])
         return Spec(_rungs(k), **given)
 
     @cached_property
@@ -88,6 +93,26 @@ class Spec:
         rungs = self.rungs
         return rungs if len(rungs) <= PER_CLASS_RUNGS + 1 else np.append(rungs[:PER_CLASS_RUNGS], rungs[-1])
 
+    @cached_property
+    def ignored(self) -> tuple[str | None, str | None]:
+        """`ignore_index` as an integer label and as a name, which differ where `classes` gives it both."""
+        label, classes = self.ignore_index, self.classes
+        if label is None or classes is None or classes.are_numbers:
+            return label, label
+        if not is_integer(label):
+            return (str(classes.names.index(label) + self.label_base) if label in classes.names else label), label
+        column = int(label) - self.label_base
+        return label, classes.names[column] if 0 <= column < len(classes) and label not in classes.names else label
+
+    def without_ignored(self, truth: Labels) -> Labels:
+        """The true labels, less `ignore_index`."""
+        index, name = self.ignored
+        for label in (
+            () if index is None or name is None else [index] if truth.names is None else {name, self.ignore_index or ""}
+        ):
+            truth = truth.without(label)
+        return truth
+
     def differences(self, other: "Spec") -> list[str]:
         """The names of the settings in which two specs differ."""
         return [field.name for field in fields(self) if getattr(self, field.name) != getattr(other, field.name)]
@@ -95,7 +120,9 @@ class Spec:
 
 def _listed(values: Any, name: str) -> list[Any]:
     if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
-        raise InputError(f"{name} is a {type(values).__name__}", "Pass a list with one entry per class.")
+        raise InputError(
+            f"{name} is of type {type(values).__name__}", "Pass a list of the classes, such as list(id2label.values())."
+        )
     if name == "classes" and isinstance(values, set | frozenset):
         raise InputError("classes is a set, which has no order", "Pass a list in the order of the score columns.")
     if isinstance(values, set | frozenset):
@@ -106,8 +133,15 @@ def _listed(values: Any, name: str) -> list[Any]:
     return listed
 
 
+def _one_label(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(value, str | bytes | int | float):
+        raise InputError(f"ignore_index is a {type(value).__name__}", "Pass one label, such as `ignore_index=-100`.")
+    return as_labels([value])[0]
+
+
 def _texts(values: list[Any]) -> tuple[str, ...]:
-    return tuple(clean_all(list(map(as_text, values))))
+    return tuple(as_labels(values))
 
 
 def _rungs(k: Any) -> Sequence[int] | None:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 _WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
@@ -41,10 +41,17 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+def as_labels(values: Iterable[object]) -> list[str]:
+    """Python values as cleaned labels. True and False are 1 and 0, as they are in an array."""
+    return clean_all(
+        [value if type(value) is str else as_text(int(value) if type(value) is bool else value) for value in values]
+    )
+
+
 def loose(label: str) -> str:
-    """What a label shares with the same one in another letter case or number spelling."""
+    """What a label shares with the same one in another letter case, number spelling or kind of space."""
     # Wide letters and no-break spaces look like the plain ones.
-    folded = (label if label.isascii() else unicodedata.normalize("NFKC", label)).casefold()
+    folded = (label if label.isascii() else unicodedata.normalize("NFKC", label)).casefold().replace("_", " ")
     if _NUMBER.fullmatch(folded) and not _INTEGER.fullmatch(folded):
         number = Decimal(folded)
         return str(int(number)) if number == int(number) else format(number, "f").rstrip("0")

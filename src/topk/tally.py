@@ -161,6 +161,16 @@ def _either_or_sum(ours: Groups | None, theirs: Groups | None) -> Groups | None:
     return ours + theirs if ours is not None and theirs is not None else ours or theirs
 
 
+def same_classes(first: Tally, later: Tally, place: str) -> Tally:
+    """Refuse a `later` tally that cannot be added, while its place is known. Returns the first that has samples."""
+    if first.n and later.n and first.kind != later.kind:
+        try:
+            later._in_terms_of(first.kind)
+        except InputError as error:
+            raise error.at(place) from None
+    return first if first.n else later
+
+
 def add_up(tallies: Iterable[Tally], spec: Spec) -> Tally:
     """The sum of a stream of tallies, added in pairs of like size: a large table is not merged again for each block."""
     stack = [(0, Tally(spec))]

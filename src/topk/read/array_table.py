@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from topk.arrays import BFLOAT16, Array, widened
-from topk.columns import head_rows
 from topk.errors import InputError, examples, quote
-from topk.inputs import labels_of_array, rows_from
+from topk.inputs import rows_from
 from topk.labels import Labels
+from topk.layout.grid import Grid, head_rows
+from topk.layout.options import Reading
 from topk.names import Role, names_classes, role
+from topk.python_labels import labels_of_array
 from topk.read import table
 from topk.read.cell_block import CellBlock
-from topk.read.grid import Grid
-from topk.read.options import Reading
 from topk.read.stored import Stored
-from topk.read.table import Block, Needs, Table
+from topk.read.table import Block, Needs, NoSamples, Table
 from topk.scores import Scores, plain
 from topk.spec import MAX_CLASSES
 from topk.spelling import as_text, clean_all
@@ -111,7 +111,7 @@ def table_of_arrays(file: str, arrays: list[Stored], reading: Reading, axes: int
         main = max(usable, key=lambda a: (a in named, _says(a, Role.TRUTH), not names_classes(a.name), a.shape[0]))
         shape = main.shape[:axes]
     if not math.prod(shape):
-        raise InputError(f"the array has shape {main.shape}, so there are no samples", "Check what was saved.", file)
+        raise NoSamples(f"the array has shape {main.shape}, so there are no samples", "Check what was saved.", file)
     if main.shape[-1] > MAX_CLASSES and len(main.shape) > len(shape):
         raise InputError(f"there are {main.shape[-1]:,} classes", f"topk takes at most {MAX_CLASSES:,}.", file)
     classes = [
@@ -150,11 +150,11 @@ def table_of_arrays(file: str, arrays: list[Stored], reading: Reading, axes: int
         file,
         [array.name or "values" for array in columns],
         head,
-        blocks,
-        [f"{examples(array.name for array in left_out)} not used"] if left_out else [],
         dict.fromkeys(range(len(columns)), names) if names else {},
-        shape if len(shape) > 1 else (),
         stored=True,
+        blocks=blocks,
+        details=[f"{examples(array.name for array in left_out)} not used"] if left_out else [],
+        shape=shape if len(shape) > 1 else (),
     )
 
 

@@ -5,14 +5,12 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from topk.columns import HEAD_ROWS, head_rows
-from topk.errors import InputError
+from topk.layout.grid import HEAD_ROWS, Grid, head_rows
+from topk.layout.options import Reading
 from topk.read import table
-from topk.read.grid import Grid
-from topk.read.options import Reading
 from topk.read.records import table_of_records
 from topk.read.source import Source, parsing, require
-from topk.read.table import Block, Needs, Table
+from topk.read.table import Block, Needs, NoSamples, Table
 from topk.spelling import clean_all
 
 _INSTALL = 'pip install ".[parquet]" in the topk folder, or pip install pyarrow'
@@ -27,7 +25,7 @@ def open_arrow(source: Source, reading: Reading) -> Table:
     )
     first = next(batches(None, (), HEAD_ROWS), None)
     if first is None:
-        raise InputError("there are no rows", "Check that the predictions were saved.", source.name)
+        raise NoSamples("there are no rows", "Check that the predictions were saved.", source.name)
     # Enough for a block to be worth its overhead, however wide the rows are.
     rows = max(1, min(250_000, 4 * table.BLOCK_BYTES * len(first) // max(1, first.nbytes)))
 
@@ -56,7 +54,7 @@ def open_arrow(source: Source, reading: Reading) -> Table:
     head = first.slice(0, head_rows(max(len(names), first.nbytes // (8 * len(first)))))
     with parsing(source.name, "file"):
         rows_of_head = list(zip(*(column.to_pylist() for column in head.columns), strict=True))
-    return Table(source.name, names, Grid.of(rows_of_head), read)
+    return Table(source.name, names, Grid.of(rows_of_head), blocks=read)
 
 
 def _holds_records(pyarrow: Any, kind: Any) -> bool:

@@ -9,8 +9,8 @@ from pyarrow import types
 
 from topk.arrays import Array
 from topk.errors import Where
-from topk.inputs import labels_of_array
 from topk.labels import Labels, share_names
+from topk.python_labels import labels_of_array
 from topk.read.cell_block import CellBlock, matrix_of
 from topk.scores import Scores, plain
 

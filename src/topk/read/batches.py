@@ -11,21 +11,22 @@ import numpy as np
 from topk.batch import Batch, Given, check
 from topk.errors import InputError, examples, plural
 from topk.labels import Labels
+from topk.layout import settle
+from topk.layout.options import Reading
+from topk.layout.prediction_columns import Predictions
+from topk.layout.settle import Layout
+from topk.layout.survey import Survey
 from topk.notes import Note
 from topk.output import Path
-from topk.read import layout as layouts
 from topk.read.ahead import read_ahead
 from topk.read.formats import open_table
 from topk.read.joins import ById
 from topk.read.label_rules import LabelRules
-from topk.read.layout import Layout
 from topk.read.long_form import gather
-from topk.read.options import Reading
-from topk.read.parts import Part, parts_of
-from topk.read.prediction_columns import Predictions
+from topk.read.parts import Part, parts_of, table_of
 from topk.read.shift import shifted
 from topk.read.source import name_of
-from topk.read.survey import Survey
+from topk.read.table import NoSamples
 from topk.read.truth_file import TruthFile
 from topk.scores import Scores
 from topk.spec import Spec
@@ -34,14 +35,17 @@ from topk.spec import Spec
 class Batches:
     """The samples of one set of shards. After a pass, the attributes say how they were read.
 
-    With `ids`, each part carries its samples' ids even where no join needs them.
+    With `ids`, each part carries its samples' ids even where no join needs them. `rules` are those of an earlier shard.
     """
 
-    def __init__(self, paths: Sequence[Path], reading: Reading, spec: Spec, ids: bool = False) -> None:
+    def __init__(
+        self, paths: Sequence[Path], reading: Reading, spec: Spec, ids: bool = False, rules: LabelRules | None = None
+    ) -> None:
         _refuse_repeats([*paths, *([] if reading.truth is None else [reading.truth])], len(paths))
         self._paths, self._reading, self._spec, self._ids = paths, reading, spec, ids
-        self._rules: LabelRules | None = None
+        self.rules = rules
         self._sequences = 0
+        self._first_ids: dict[tuple[str, ...], str] = {}
         self.description = ""
         self.notes: list[Note] = []
         self.unpaired = 0  # rows without a true label that are not to be noted as ignored
@@ -49,30 +53,35 @@ class Batches:
     @property
     def integer_labels(self) -> bool:
         """Whether the true labels were read as integers."""
-        return self._rules is not None and self._rules.integers
+        return self.rules is not None and self.rules.integers
 
     @property
     def guess_base(self) -> int:
         """What integer guesses were taken to count from."""
-        return self._rules.guess_base if self._rules else 0
+        return self.rules.guess_base if self.rules else 0
 
     def __iter__(self) -> Iterator[tuple[Batch, Part]]:
         """Each batch with the part that it was made from. A part without predictions stands for misses."""
         parts, spec = self._parts(), self._spec
         if spec.shift and (first := next(parts, None)):
             parts = chain([first], parts)
-            if not first[1].survey.table.shape:
+            if not table_of(first[1]).shape:
                 parts, spec, self.unpaired = shifted(parts), replace(spec, shift=False), 1
         for part, layout in parts:
             yield self._check(part, layout, spec), part
 
     def _parts(self) -> Iterator[tuple[Part, Layout]]:
-        reading = self._reading
+        reading, pairing = self._reading, None
         with ExitStack() as truth_stack:
             truth = None if reading.truth is None else TruthFile(reading.truth, truth_stack, reading)
             for path in self._paths:
                 with ExitStack() as stack:
-                    layout = self._layout(path, stack, truth)
+                    try:
+                        layout = self._layout(path, stack, truth)
+                    except NoSamples:
+                        if len(self._paths) == 1 and self.rules is None:
+                            raise
+                        continue
                     pairing = truth.pairing if truth else None
                     shown = self._ids and layout.id is not None and not layout.survey.is_row_index(layout.id)
                     needed = (
@@ -89,17 +98,31 @@ class Batches:
     def _layout(self, path: Path, stack: ExitStack, truth: TruthFile | None) -> Layout:
         labels = truth.first_labels if truth else []
         spaced = {label for label in labels if " " in label}
-        survey = Survey(open_table(path, stack, self._reading, False, spaced.isdisjoint)(1))
-        layout = layouts.of_predictions(survey, self._reading, self._spec, truth.seen_from(survey) if truth else None)
+        table = open_table(path, stack, self._reading, False, spaced.isdisjoint)(1)
+        survey = Survey(table)
+        layout = settle.of_predictions(
+            survey, self._reading, self._spec, truth.seen_from(survey, len(table.shape)) if truth else None
+        )
         layout = truth.pair_with(layout) if truth else layout
+        self._refuse_same_ids(layout, truth)
         if not self.description:
             self._settle(survey.labels(layout.truth) if layout.truth else labels, layout)
             self.description = self._describe(layout, truth)
         return layout
 
+    def _refuse_same_ids(self, layout: Layout, truth: TruthFile | None) -> None:
+        survey = layout.survey
+        if truth is None and layout.id is not None and len(self._paths) > 1 and not survey.counts_rows(layout.id):
+            name = survey.table.name
+            if (other := self._first_ids.setdefault(tuple(survey.head.texts(layout.id)), name)) != name:
+                raise survey.refusal(
+                    f"this starts with the same ids as {other}, so the two do not look like shards of one set",
+                    "To compare models, use topk compare. To pool the files all the same, pass `id_column=none`.",
+                )
+
     def _settle(self, labels: list[str], layout: Layout) -> None:
-        if labels := [label for label in labels if label != self._spec.ignore_index]:
-            self._rules = LabelRules.of(labels, layout, self._reading, self._spec)
+        if self.rules is None and (labels := [label for label in labels if label != self._spec.ignore_index]):
+            self.rules = LabelRules.of(labels, layout, self._reading, self._spec)
 
     def _describe(self, layout: Layout, truth: TruthFile | None) -> str:
         facts = [layout.describe(), *([truth.describe()] if truth else [])]
@@ -108,18 +131,18 @@ class Batches:
         if layout.found.guesses and self._spec.label_base:
             facts.append(f"guesses count from {self.guess_base}")
         more = f" and {plural(len(self._paths) - 1, 'more file')}" * (len(self._paths) > 1)
-        return f"{layout.survey.table.name}{more}: {'; '.join([*facts, *layout.survey.table.details])}"
+        return f"{layout.survey.table.name}{more}: {'; '.join([*facts, *table_of(layout).details])}"
 
     def _check(self, part: Part, layout: Layout, spec: Spec) -> Batch:
         assert part.truth is not None
-        truth = part.truth if spec.ignore_index is None else part.truth.without(spec.ignore_index)
+        truth = spec.without_ignored(part.truth)
         predictions = _nothing(part.size, layout.found) if part.predictions is None else part.predictions
-        if self._rules is None:
+        if self.rules is None:
             self._settle(truth.used(), layout)
-        if self._rules is not None:
+        if self.rules is not None:
             classes = spec.classes or layout.found.classes
-            truth, predictions = self._rules.apply(truth, predictions, layout, classes, part.where)
-        sequence = layout.survey.table.shape[-1:] if part.predictions is not None else ()
+            truth, predictions = self.rules.apply(truth, predictions, layout, classes, part.where)
+        sequence = table_of(layout).shape[-1:] if part.predictions is not None else ()
         shape = (part.size // sequence[0], *sequence) if sequence else (part.size,)
         batch = check(Given(truth, predictions, shape, part.where, part.weights, part.slices, layout.left_out), spec)
         if batch.samples.sequences is None:

@@ -10,7 +10,7 @@ import numpy as np
 from topk.arrays import Array
 from topk.errors import InputError, Where, quote
 from topk.labels import Labels, factorize
-from topk.read.cells import ANY_DELIMITER, items, score
+from topk.layout.cells import ANY_DELIMITER, items, score
 from topk.scores import Scores
 from topk.spelling import as_text
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from typing import Any
 
 from topk.errors import InputError
+from topk.layout.options import Reading
 from topk.names import kinds
 from topk.output import Path
 from topk.read import stored
 from topk.read.dialect import Dialect
-from topk.read.options import Reading
 from topk.read.source import Source, parsing
 from topk.read.text import Text
 from topk.spelling import as_text

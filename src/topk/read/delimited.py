@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from itertools import islice
 
 from topk.errors import InputError
+from topk.layout.options import Reading
 from topk.read.dialect import Dialect, detect
-from topk.read.options import Reading
 from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
 from topk.read.table import Block, Needs, Table
 from topk.read.text import Text
@@ -33,7 +33,14 @@ def open_delimited(text: Text, reading: Reading, is_truth: bool, spaces_split: C
     rows = Rows.of(_sample_rows(lines, dialect, text), text.name, text.place, reading, is_truth)
     separated = [f"{name}-separated"] if (name := _SEPARATOR_NAMES.get(dialect.separator or "")) else []
     details = [*text.details, *separated, *rows.details]
-    return Table(text.name, rows.names, rows.head, partial(_blocks, text, dialect, rows), details)
+    return Table(
+        text.name,
+        rows.names,
+        rows.head,
+        spaced=dialect.separator == " ",
+        blocks=partial(_blocks, text, dialect, rows),
+        details=details,
+    )
 
 
 def _sample_rows(lines: list[str], dialect: Dialect, text: Text) -> list[Numbered]:

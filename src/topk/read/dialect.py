@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from topk.read.cells import number
+from topk.layout.cells import number
 
 _SEPARATORS = "\t;|,"
 _MAX_CELL = 1 << 26
@@ -27,18 +27,17 @@ class Dialect:
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip(" ") for line in lines)
         reader = csv.reader(lines, delimiter=self.separator or "\x1f", skipinitialspace=True, strict=strict)
-        return map(_join_lists, reader) if self.open_lists else reader
+        return map(self._join_lists, reader) if self.open_lists else reader
 
-
-def _join_lists(cells: list[str]) -> list[str]:
-    joined: list[list[str]] = []
-    inside = False
-    for cell in cells:
-        if not inside:
-            joined.append([])
-        joined[-1].append(cell)
-        inside = (inside or cell.startswith("[")) and not cell.rstrip().endswith("]")
-    return list(map(",".join, joined))
+    def _join_lists(self, cells: list[str]) -> list[str]:
+        joined: list[list[str]] = []
+        inside = False
+        for cell in cells:
+            if not inside:
+                joined.append([])
+            joined[-1].append(cell)
+            inside = (inside or cell.startswith("[")) and not cell.rstrip().endswith("]")
+        return list(map((self.separator or "").join, joined))
 
 
 def detect(lines: list[str], separator: str | None, spaces_split: Callable[[list[str]], bool]) -> Dialect:
@@ -57,8 +56,9 @@ def detect(lines: list[str], separator: str | None, spaces_split: Callable[[list
     best = max(candidates, key=lambda dialect: _evenness(dialect, lines), default=None)
     if best and _evenness(best, lines)[0] and not _decimals_among_spaces(best, lines):
         return best
-    spaced = Dialect(" ")
-    return spaced if _evenness(spaced, lines)[0] and spaces_split([line.strip() for line in lines]) else Dialect(None)
+    spaced = Dialect(" ", any(line.rstrip().endswith("]") for line in lines))
+    splits = _evenness(spaced, lines)[0] and spaces_split([line.strip() for line in lines])
+    return spaced if splits else Dialect(None)
 
 
 def _within(lines: list[str], size: int) -> list[str]:

@@ -10,10 +10,10 @@ import polars as pl
 
 from topk.arrays import Array
 from topk.errors import Where
+from topk.layout.header import NO_LABEL
 from topk.read.cell_block import CellBlock
 from topk.read.dialect import Dialect
 from topk.read.frame_block import FrameBlock, Vocabulary
-from topk.read.header import NO_LABEL
 from topk.read.rows_table import Rows
 from topk.read.table import Block, Needs
 
@@ -127,7 +127,7 @@ def _may_hold_fillers(first: pl.Series, rows: Rows) -> bool:
     """Whether the first column shows a comment, a ruled line or the header again."""
     heading = str(rows.header[0]).strip() if rows.header else ""
     if first.dtype == pl.Float64:
-        return heading.isdecimal() and bool((first == int(heading)).any())
+        return False
     cells = first.unique() if first.head(2000).n_unique() < 1500 else first
     return bool(cells.str.contains(NO_LABEL).any() or (cells.str.strip_chars() == heading).any())
 

@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from topk.columns import HEAD_ROWS
+from topk.layout.cells import PREFIX, number
+from topk.layout.grid import HEAD_ROWS, Grid
 from topk.read import table
 from topk.read.cell_block import CellBlock
-from topk.read.cells import number
-from topk.read.grid import Grid
 from topk.read.table import Block, Needs, Table
 from topk.read.text import Text
-
-PREFIX = "__label__"
 
 
 def is_fasttext(first_line: str) -> bool:
@@ -39,4 +36,4 @@ def open_fasttext(text: Text, is_truth: bool) -> Table:
             text.line += len(rows)
 
     names = ["label" if is_truth else "predictions", "scores"][: 1 + scored]
-    return Table(text.name, names, Grid.of(list(map(cells, lines))), blocks, [*text.details, "fastText"])
+    return Table(text.name, names, Grid.of(list(map(cells, lines))), blocks=blocks, details=[*text.details, "fastText"])

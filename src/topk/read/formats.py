@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from topk.errors import InputError
+from topk.layout.options import Reading
 from topk.output import Path
-from topk.read.options import Reading
 from topk.read.source import Source, parsing
 from topk.read.table import Table
 

@@ -9,8 +9,8 @@ import polars as pl
 from topk.arrays import Array
 from topk.errors import Where
 from topk.labels import Labels
+from topk.layout.cells import ANY_DELIMITER
 from topk.read.cell_block import CellBlock, matrix_of
-from topk.read.cells import ANY_DELIMITER
 from topk.scores import Scores
 
 _MOST_KEPT = 50_000

@@ -44,7 +44,7 @@ class ByPosition:
                 f"{predictions} has {plural(self._wanted, 'sample')} "
                 f"but {self._name} has {plural(found, 'true label')}",
                 "Rows are paired by position, so give one label per sample, or an id column in both files. "
-                "If the labels have an unusual heading, name it with `truth_column=COL`.",
+                "If the labels have an unusual heading, name it with `truth_column=COL`: pandas may have written 0.",
             )
         return iter(())
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from topk.columns import HEAD_ROWS
 from topk.errors import InputError, Where, quote
+from topk.layout.grid import HEAD_ROWS
+from topk.layout.options import Reading
 from topk.names import Role, names_classes, role
 from topk.read import table
-from topk.read.options import Reading
 from topk.read.records import table_of_records
 from topk.read.table import Table
 from topk.read.text import Text

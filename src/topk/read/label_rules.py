@@ -9,22 +9,29 @@ from topk.classes import Classes
 from topk.errors import InputError, Where, quote
 from topk.guesses import moved, refuse_unrelated
 from topk.labels import Labels
-from topk.read.cells import number
-from topk.read.layout import Layout
-from topk.read.options import Reading
+from topk.layout.cells import number
+from topk.layout.options import Reading
+from topk.layout.settle import Layout
 from topk.scores import Scores
 from topk.spec import Spec
 from topk.spelling import is_integer
 
+_WRAPPING = re.compile(
+    r"""[|;\n]|: |,(?! )|^(?:[\[{]|b?['"])+(?=\w)|(?<=\w)['"\]}]+$|['"], ['"]|[:=(] ?[0-9]*[.%0-9]+\)?"""
+)
 _SUMMARY = re.compile(r"(?i)(?:grand )?totals?:?|average:?|(?:top.?[0-9]+ )?(?:accuracy|error rate):?")
 
 
 @dataclass(frozen=True)
 class LabelRules:
-    """Whether true labels are `integers` rather than names, and what integer guesses count from."""
+    """Whether true labels are `integers` rather than names, and what integer guesses count from.
+
+    `guarded` guesses are checked for text around a label.
+    """
 
     integers: bool
     guess_base: int
+    guarded: bool = False
 
     @staticmethod
     def of(labels: list[str], layout: Layout, reading: Reading, spec: Spec) -> "LabelRules":
@@ -41,7 +48,9 @@ class LabelRules:
         if classes is None:
             refuse_unrelated(*(Labels(np.arange(len(side)), side).as_integers() for side in (labels, guesses)))
         from_one = spec.label_base == 1 and "0" not in guesses
-        return LabelRules(integers, int(from_one) if reading.guess_base is None else reading.guess_base)
+        return LabelRules(
+            integers, int(from_one) if reading.guess_base is None else reading.guess_base, spec.match is None
+        )
 
     def apply(
         self, truth: Labels, predictions: Scores | Labels, layout: Layout, classes: Classes | None, where: Where
@@ -54,6 +63,8 @@ class LabelRules:
             return truth, predictions
         _refuse_split_labels(truth, layout.found.guesses.delimiter if layout.found.guesses else None, where)
         _refuse_summaries(truth, predictions, where)
+        if self.guarded:
+            _refuse_wrapped(truth, predictions, layout.truth is None and layout.survey.table.spaced, where)
         guesses = moved(predictions, -self.guess_base)
         guesses = guesses.as_integers() if truth.names is None else guesses
         if (truth.names is None) == (guesses.names is None):
@@ -97,6 +108,37 @@ def _refuse_summaries(truth: Labels, guesses: Labels, where: Where) -> None:
                 "Delete it, or leave it out with `ignore_index=LABEL`.",
                 where(row),
             )
+
+
+def _refuse_wrapped(truth: Labels, guesses: Labels, spaced: bool, where: Where) -> None:
+    """A miss that would be a hit if `cat|dog`, `cat (60%)` or `b'cat'` were taken apart, on either side."""
+    for outer, inner, at_spaces in ((guesses, truth, False), (truth, guesses, spaced)):
+        names = outer.names or ()
+        suspects = [
+            code for code, name in enumerate(names) if not name.isalnum() and (" " in name or _WRAPPING.search(name))
+        ]
+        known = set(inner.as_names().names or ()) if suspects else set()
+        parts = {code: found for code in suspects if (found := _labels_within(names[code], known, at_spaces))}
+        for position in np.flatnonzero(np.isin(outer.codes, list(parts))).tolist() if parts else ():
+            row, code = outer.row_of(position), outer.codes[position]
+            ours, theirs = (set(side.take(slice(row, row + 1)).used()) for side in (outer, inner))
+            if parts[code] & theirs and not ours & theirs:
+                raise InputError(
+                    f"{quote(outer.name(code))} was read as one label, "
+                    f"and so does not match {quote(min(parts[code] & theirs))}",
+                    "Give each label its own cell, with nothing around it (or name the `separator=CHAR`). "
+                    "If they are different labels, pass `match=exact`.",
+                    where(row),
+                )
+
+
+def _labels_within(name: str, known: set[str], at_spaces: bool) -> set[str]:
+    """Spaces are usual within a label, so they split one only if all its words are labels, or if told to."""
+    words = name.split()
+    split = (
+        words if at_spaces or (len(words) > 2 and known.issuperset(words)) else map(str.strip, _WRAPPING.split(name))
+    )
+    return known.intersection(split) - {name, ""}
 
 
 def _word_among_indices(truth: Labels, where: Where) -> InputError:

@@ -8,12 +8,11 @@ import numpy as np
 from topk.arrays import Array
 from topk.errors import InputError, Where, quote
 from topk.labels import Labels, concatenate
-from topk.read.cells import MISSING
-from topk.read.fasttext import PREFIX
-from topk.read.layout import Layout
-from topk.read.prediction_columns import Predictions
-from topk.read.survey import LabelColumns
-from topk.read.table import Block
+from topk.layout.cells import MISSING, PREFIX
+from topk.layout.prediction_columns import Predictions
+from topk.layout.settle import Layout
+from topk.layout.survey import LabelColumns
+from topk.read.table import Block, Needs, Table
 from topk.scores import Scores
 from topk.spelling import clean_all
 
@@ -57,9 +56,15 @@ def by_id(name: str, ids: list[str]) -> Where:
     return lambda row: f"{name}, id {quote(ids[row])}"
 
 
+def table_of(layout: Layout) -> Table:
+    """The file that `layout` is of."""
+    assert isinstance(layout.survey.table, Table)
+    return layout.survey.table
+
+
 def parts_of(layout: Layout) -> Iterator[Part]:
-    """Read the table of `layout`."""
-    for block in layout.survey.table.blocks(layout.needs):
+    """Read the file of `layout`."""
+    for block in table_of(layout).blocks(_needs(layout)):
         yield Part(
             len(block),
             block.where,
@@ -69,6 +74,19 @@ def parts_of(layout: Layout) -> Iterator[Part]:
             None if layout.weight is None else block.numbers([layout.weight])[:, 0].astype(np.float64),
             None if layout.by is None else block.labels([layout.by]),
         )
+
+
+def _needs(layout: Layout) -> Needs:
+    found, truth = layout.found, layout.truth.columns if layout.truth else ()
+    ids, weight, by = ([] if column is None else [column] for column in (layout.id, layout.weight, layout.by))
+    sources = [source for source in (layout.truth, found.guesses) if source]
+    in_lists = found.width is not None or (found.guesses is not None and found.guesses.listed)
+    numbers = [*(() if in_lists else found.scores), *weight]
+    labels = [*(c for source in sources if not source.listed and not source.marks for c in source.columns), *by]
+    others = [*{*found.columns, *truth}.difference(numbers, labels), *ids]
+    scores = found.scores if found.guesses is None or found.long else ()
+    required = [*scores, *(truth[:1] if layout.predictions else ()), *ids, *weight]
+    return Needs(numbers, labels, others, required, any(source.onward for source in sources))
 
 
 def _labels(block: Block, source: LabelColumns) -> Labels:

@@ -6,12 +6,11 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-from topk.columns import head_rows
 from topk.errors import InputError, Where, examples, quote
+from topk.layout.grid import Grid, head_rows
+from topk.layout.options import Reading
 from topk.names import Role, role
 from topk.read.cell_block import CellBlock
-from topk.read.grid import Grid
-from topk.read.options import Reading
 from topk.read.table import Block, Needs, Table
 from topk.spelling import clean
 
@@ -87,9 +86,9 @@ def table_of_records(
         name,
         [clean(column.name) for column in columns],
         Grid.of(list(zip(*cells, strict=True))),
-        read,
-        details,
         classes,
+        blocks=read,
+        details=details,
     )
 
 

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from topk.columns import HEAD_ROWS, head_rows
 from topk.errors import InputError, Where, plural, quote
+from topk.layout.grid import HEAD_ROWS, Grid, head_rows
+from topk.layout.header import MOST_TITLES, find_start, is_filler
+from topk.layout.options import Reading
 from topk.names import Role, numbered, role
 from topk.read import table
 from topk.read.cell_block import CellBlock
-from topk.read.grid import Grid
-from topk.read.header import MOST_TITLES, find_start, is_filler
-from topk.read.options import Reading
-from topk.read.table import Needs
+from topk.read.table import Needs, NoSamples
+from topk.spelling import is_integer
 
 Numbered = tuple[int, Sequence[Any]]
 """A row with the number of the line that it starts on."""
@@ -51,17 +51,19 @@ class Rows:
             start = find_start(grid, gaps, None if is_truth else reading.header, reading.named_columns, not is_truth)
         except InputError as error:
             raise error.at(name) from None
-        header = kept[start.skipped - 1][1] if start.names else None
+        heading = kept[start.skipped - 1][1] if start.names else ()
+        # A header of numbers can be a sample further down.
+        header = heading if start.names and not all(not name or is_integer(name) for name in start.names) else None
         body = [row for _, row in kept[start.skipped :] if row != header and not is_filler(row)]
         if not body:
-            raise InputError("there is a header but no samples", "If this row is a sample, pass `header=False`.", name)
+            raise NoSamples("there is a header but no samples", "If this row is a sample, pass `header=False`.", name)
         names, body = start.names, body[: head_rows(len(body[0]))]
         head = Grid.of(body, len(names or ()))
         width = max(len(names or ()), *(index + 1 for index in head.filled.nonzero()[0].tolist()))
         if names and width > len(names):
             # Further cells are more guesses, or stand under an empty heading; anything else is refused row by row.
             extends = role(names[-1]) == Role.GUESS and not numbered(names[-1]) and not head.fractional[len(names) - 1]
-            width = width if extends else min(width, max(len(names), len(header or ())))
+            width = width if extends else min(width, max(len(names), len(heading)))
             names = names + [names[-1] if extends else ""] * (width - len(names))
         return Rows(names, head.between(0, width=width), kept[start.skipped][0], header, start.titles, place)
 

@@ -9,8 +9,8 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from topk.errors import InputError, examples, printable, quote
+from topk.layout.options import Reading
 from topk.names import Role, role
-from topk.read.options import Reading
 from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
 from topk.read.source import Source, parsing
 from topk.read.table import Table
@@ -66,7 +66,9 @@ def _table(book: CalamineWorkbook, title: str, name: str, reading: Reading, is_t
     sample = islice((row for row in rows() if any(cell != "" for cell in row[1]) or row[0] < 50), SAMPLE_ROWS)
     found = Rows.of(sample, name, lambda line: f"{name}, sheet {quote(title)}, row {line}", reading, is_truth)
     details = [f"sheet {printable(title)}", *found.details]
-    return Table(name, found.names, found.head, lambda needs: found.blocks(rows(found.first_line), needs), details)
+    return Table(
+        name, found.names, found.head, blocks=lambda needs: found.blocks(rows(found.first_line), needs), details=details
+    )
 
 
 def _cell(value: Any) -> Any:

@@ -5,13 +5,18 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from topk.arrays import Array
+from topk.errors import InputError
 from topk.labels import Labels
-from topk.read.grid import Grid
+from topk.layout.survey import Head
 from topk.scores import Scores
 
 BLOCK_BYTES = 8 << 20
 BLOCK_CELLS = 200_000
 """How many cells are held as Python objects at once."""
+
+
+class NoSamples(InputError):
+    """A well-formed file without rows, which among shards is no fault."""
 
 
 class Block(Protocol):
@@ -53,27 +58,9 @@ class Needs:
 
 
 @dataclass
-class Table:
-    """An open file. `names` is None without a header.
+class Table(Head):
+    """An open file. `shape` is that of the samples where they form sequences. `details` say how it was read."""
 
-    `classes` has the class names of list columns that come with them. `shape` is that of the samples where they form
-    sequences. `details` is what to tell the user of how the file was read. `stored` marks saved arrays.
-    """
-
-    name: str
-    names: list[str] | None
-    head: Grid
-    blocks: Callable[[Needs], Iterator[Block]]
-    details: list[str] = field(default_factory=list)
-    classes: dict[int, list[str]] = field(default_factory=dict)
-    shape: tuple[int, ...] = ()
-    stored: bool = False
-
-    @property
-    def width(self) -> int:
-        """The number of columns."""
-        return self.head.width
-
-    def title(self, column: int) -> str:
-        """A column's name, or else its position."""
-        return self.names[column] if self.names and self.names[column] else f"column {column + 1}"
+    blocks: Callable[[Needs], Iterator[Block]] = field(kw_only=True)
+    details: list[str] = field(default_factory=list, kw_only=True)
+    shape: tuple[int, ...] = field(default=(), kw_only=True)

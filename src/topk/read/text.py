@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 
 from topk.errors import InputError
+from topk.layout.options import Reading
 from topk.read import table
-from topk.read.options import Reading
 from topk.read.source import Source
 
 MAX_LINE = 256 << 20

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
+from topk.layout import settle
+from topk.layout.cells import number
+from topk.layout.options import Reading
+from topk.layout.settle import Layout, OtherFile
+from topk.layout.survey import Survey
 from topk.output import Path
-from topk.read import layout as layouts
-from topk.read.cells import number
 from topk.read.formats import open_table
 from topk.read.id_index import IdIndex
 from topk.read.joins import ById, ByPosition
-from topk.read.layout import Layout, OtherFile
-from topk.read.options import Reading
-from topk.read.parts import parts_of
-from topk.read.survey import Survey
+from topk.read.parts import parts_of, table_of
 from topk.read.table import Needs
 from topk.spelling import clean_all
 
@@ -32,7 +32,7 @@ class TruthFile:
 
     def __init__(self, path: Path, stack: ExitStack, reading: Reading) -> None:
         self._open, self._reading = open_table(path, stack, reading, True, _spaces_split), reading
-        self._layout, self._id_columns = layouts.of_truth(Survey(self._open(1)), reading)
+        self._layout, self._id_columns = settle.of_truth(Survey(self._open(1)), reading)
         self._index: IdIndex | None = None
         self.pairing: ById | ByPosition | None = None
 
@@ -42,11 +42,11 @@ class TruthFile:
         assert self._layout.truth is not None
         return self._layout.survey.labels(self._layout.truth)
 
-    def seen_from(self, predictions: Survey) -> OtherFile:
-        """What the layout of `predictions` may know of this file."""
+    def seen_from(self, predictions: Survey, axes: int) -> OtherFile:
+        """What the layout of `predictions`, whose samples have `axes` axes, may know of this file."""
         if self.pairing is None:
-            if (axes := len(predictions.table.shape)) > 1:
-                self._layout, self._id_columns = layouts.of_truth(Survey(self._open(axes)), self._reading)
+            if axes > 1:
+                self._layout, self._id_columns = settle.of_truth(Survey(self._open(axes)), self._reading)
             if self._reading.id_column is None:
                 self._id_columns = self._likeliest_ids(predictions)
         if not self._id_columns or self._layout.survey.is_row_index(self._id_columns[0]):
@@ -59,8 +59,9 @@ class TruthFile:
         survey, by_id = predictions.survey, self._joins_by_id(predictions)
         if self.pairing is None:
             layout = replace(
-                layouts.with_label_lists(self._layout, predictions), id=self._id_columns[0] if by_id else None
+                settle.with_label_lists(self._layout, predictions), id=self._id_columns[0] if by_id else None
             )
+            self._refuse_zero_headings(survey)
             parts, name = parts_of(layout), layout.survey.table.name
             self.pairing = ById(parts, name, self._reading.unmatched) if by_id else ByPosition(parts, name)
         if isinstance(self.pairing, ById) != by_id:
@@ -71,9 +72,23 @@ class TruthFile:
         """Where the truth is, in a few words."""
         survey, truth = self._layout.survey, self._layout.truth
         column = f", {survey.titles(truth.columns)}" if truth and len(survey.columns) > len(truth.columns) else ""
-        encodings = "".join(f", {detail}" for detail in survey.table.details if detail.startswith("encoding"))
+        encodings = "".join(f", {detail}" for detail in table_of(self._layout).details if detail.startswith("encoding"))
         pairing = "id" if isinstance(self.pairing, ById) else "position"
         return f"truth in {survey.table.name}{column}{encodings}, paired by {pairing}"
+
+    def _refuse_zero_headings(self, predictions: Survey) -> None:
+        """pandas heads a lone column with 0, which on both sides would count as a hit."""
+        sides = [
+            side.head.values[:, 0]
+            for side in (predictions, self._layout.survey)
+            if side.table.width == 1 and not side.table.names
+        ]
+        rare = [len(values) >= 20 and values[0] == 0 and (values == 0).mean() < 0.3 for values in sides]
+        if rare == [True, True] and self._reading.header is None:
+            raise predictions.refusal(
+                "both files start with 0, which may be pandas' heading or a sample",
+                "Pass `truth_column=0` if it is a heading, or `header=False` if it is a sample.",
+            )
 
     def _likeliest_ids(self, predictions: Survey) -> list[int]:
         """Our id columns, first those that the predictions share. Any unique column that both files name is one."""
@@ -87,8 +102,9 @@ class TruthFile:
             self._id_columns + unique,
             key=lambda c: (
                 survey.is_row_index(c),
-                c in unique,
                 c not in shared,
+                survey.counts_rows(c),
+                c in unique,
                 shown.isdisjoint(survey.head.texts(c)),
             ),
         )
@@ -112,9 +128,9 @@ class TruthFile:
             ("by", reading.by, own.by, predictions.by),
             ("id_column", reading.id_column, None, predictions.id),
         ):
-            if wanted is not None and wanted != layouts.BY_POSITION and here is None and there is None:
+            if wanted is not None and wanted != settle.BY_POSITION and here is None and there is None:
                 predictions.survey.require(wanted, option)
-        if reading.id_column not in (None, layouts.BY_POSITION) and not self._id_columns:
+        if reading.id_column not in (None, settle.BY_POSITION) and not self._id_columns:
             own.survey.require(reading.id_column or "", "id_column")
 
     def _has_ids(self, ids: Sequence[str]) -> bool:
@@ -123,7 +139,7 @@ class TruthFile:
             self._index = self.pairing.index if isinstance(self.pairing, ById) else None
         elif self._index is None:
             # How the labels are to be read is not settled yet, so the blocks are kept for later.
-            table, self._index = self._layout.survey.table, IdIndex()
+            table, self._index = table_of(self._layout), IdIndex()
             blocks = list(table.blocks(Needs(others=range(table.width), onward=True)))
             table.blocks = lambda _: iter(blocks)
             for block in blocks:

@@ -8,6 +8,9 @@ from topk.errors import InputError, quote
 from topk.spelling import as_text
 
 ANY_DELIMITER = " ,;|"
+PREFIX = "__label__"
+"""What fastText puts before every label."""
+BOOLEANS = {"true": 1.0, "false": 0.0}
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "missing"})
 THOUSANDS = {mark: re.compile(rf"[-+]?[1-9][0-9]{{0,2}}(?:\{mark}[0-9]{{3}})+") for mark in ",."}
 _NUMBER_START = frozenset("0123456789+-.,\u2212iI")
@@ -43,7 +46,9 @@ def score(cell: Any, decimal_comma: bool) -> float:
     """A cell that must hold a number; NaN if it is empty or says that it is."""
     if isinstance(cell, float):
         return cell
-    text = "" if cell is None else str(int(cell) if isinstance(cell, bool) else cell).strip()
+    text = "" if cell is None else str(cell).strip()
+    if text.lower() in BOOLEANS:
+        return BOOLEANS[text.lower()]
     value = math.nan if text.lower().lstrip("-") in MISSING else number(text, decimal_comma)
     if value is None:
         grouped = any(pattern.fullmatch(text) for pattern in THOUSANDS.values())

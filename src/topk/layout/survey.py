@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from topk.errors import InputError, examples, quote
+from topk.layout.cells import ANY_DELIMITER, PREFIX, items, number
+from topk.layout.grid import Cell, Grid
+from topk.layout.options import Column
 from topk.names import Role, role
-from topk.read.cells import ANY_DELIMITER, items, number
-from topk.read.fasttext import PREFIX
-from topk.read.grid import Cell, Grid
-from topk.read.options import Column
-from topk.read.table import Table
 from topk.spelling import as_text, clean, loose
 
 _ROW_INDEX = re.compile(r"(?i)|unnamed: ?0.*|index|idx|level_0|row|#|x|\.\.\.1")
@@ -34,10 +32,35 @@ class LabelColumns:
     marks: tuple[str, ...] | None = None
 
 
+@dataclass
+class Head:
+    """The start of a table. `names` is None without a header.
+
+    `classes` has the class names of list columns that come with them. `stored` marks saved arrays,
+    and `spaced` text whose cells were split at spaces.
+    """
+
+    name: str
+    names: list[str] | None
+    head: Grid
+    classes: dict[int, list[str]] = field(default_factory=dict)
+    stored: bool = False
+    spaced: bool = False
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.head.width
+
+    def title(self, column: int) -> str:
+        """A column's name, or else its position."""
+        return self.names[column] if self.names and self.names[column] else f"column {column + 1}"
+
+
 class Survey:
     """Questions about a table's columns, answered from its header and head."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Head) -> None:
         self.table, self.head = table, table.head
         self.names = table.names or [""] * table.width
         self._entries: dict[int, Grid | None] = {}
@@ -140,7 +163,7 @@ class Survey:
         if self.entries(column) is not None:
             return LabelColumns((column,), True, None if self.head.lists[column] else ANY_DELIMITER)
         texts = self.head.texts(column)
-        for mark in "|;, " if whole else "":
+        for mark in "\n|;>, " if whole else "":
             marked = [text for text in texts if mark in text]
             if 2 * len(marked) >= len(texts) > 0 and not any(mark in label for label in whole):
                 return LabelColumns((column,), True, mark)
@@ -166,7 +189,7 @@ class Survey:
     def ids(self, columns: Iterable[int]) -> list[int]:
         """Those of `columns` that are named as ids and hold ids, the likeliest first."""
         plain = (self.head.filled & ~self.head.fractional & ~self.head.lists).tolist()
-        named = [column for column in columns if plain[column] and self.role(column) == Role.ID]
+        named = [c for c in columns if plain[c] and self.role(c) == Role.ID and self.entries(c) is None]
         index = {column: bool(_ROW_INDEX.fullmatch(self.names[column])) for column in named}
         # `index_0, index_1` are guesses.
         found = [column for column in named if index[column] or not self.names[column][-1:].isdigit()]

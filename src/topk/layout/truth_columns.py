@@ -8,9 +8,9 @@ import numpy as np
 
 from topk.classes import Classes
 from topk.errors import examples
+from topk.layout.options import Column
+from topk.layout.survey import LabelColumns, Survey
 from topk.names import Role, kinds, numbered
-from topk.read.options import Column
-from topk.read.survey import LabelColumns, Survey
 from topk.spelling import is_integer
 
 _FILE_NAME = re.compile(
@@ -31,13 +31,32 @@ def beside_predictions(survey: Survey, free: list[int], wanted: Column | None) -
             )
         return free[:1]
     named = [column for column in _named(survey, free) if not _lists_the_scored_labels(survey, column)]
-    if found := _one_of(survey, named) or _by_content(survey, free):
+    found = _one_of(survey, named)
+    if (
+        len(found) == 1
+        and len(survey.head) > 1
+        and not _is_predicted(survey, found[0], [c for c in free if c not in found])
+    ):
+        _refuse_rival(survey, found[0], free)
+    if found := found or _by_content(survey, free):
         return found
     among = f" among {survey.titles(survey.columns)}" * (len(survey.columns) > 1)
     raise survey.refusal(
         f"there are no true labels{among}",
         "Give them in a second file with `truth=FILE`, or name their column with `truth_column=COL`.",
     )
+
+
+def _refuse_rival(survey: Survey, named: int, free: list[int]) -> None:
+    """A column named as truth that is never predicted, beside one of any name that is."""
+    predicting = [c for c in free if survey.head.fractional[c] or survey.role(c) == Role.GUESS]
+    for column in free[:100] if predicting and not survey.head.numeric[named] else ():
+        if (
+            survey.role(column) == Role.UNKNOWN
+            and not survey.head.numeric[column]
+            and _is_predicted(survey, column, predicting)
+        ):
+            raise survey.refusal(f"either of {survey.titles([named, column])} may hold the true labels", f"{_FIX}.")
 
 
 def alone(survey: Survey, free: list[int], wanted: Column | None) -> LabelColumns:
@@ -69,7 +88,11 @@ def as_lists(survey: Survey, source: LabelColumns, known: Collection[str], width
     for mark in "|;, ":
         marked = [text for text in texts if mark in text]
         parts = [part.strip() for text in marked for part in text.split(mark)]
-        if marked and not any(mark in label for label in known) and all(p in known or is_integer(p) for p in parts):
+        if (
+            marked
+            and not any(mark in label for label in known)
+            and 3 * sum(p in known or is_integer(p) for p in parts) > 2 * len(parts)
+        ):
             return replace(source, listed=True, delimiter=mark, onward=False)
     return source
 
@@ -113,15 +136,24 @@ def _one_of(survey: Survey, named: list[int]) -> list[int]:
         return named if several or len(named) == len(survey.columns) - len(survey.ids(survey.columns)) else []
     others = [column for column in survey.columns if column not in plain]
     preferences: list[Callable[[int], bool]] = [
-        lambda column: "truth" in kinds(survey.names[column]) and survey.names[column].lower() != "target",
         lambda column: _constant_within_ids(survey, column),
         lambda column: _is_predicted(survey, column, others),
+        lambda column: "truth" in kinds(survey.names[column]) and survey.names[column].lower() != "target",
+        # Of one truth by name and by number, the number also fits scores without names.
+        lambda column: bool(survey.head.integer[column]) and _one_to_one(survey, plain),
     ]
     for prefer in preferences:
         plain = (len(plain) > 1 and list(filter(prefer, plain))) or plain
     if len({tuple(survey.head.texts(column)) for column in plain}) > 1:
         raise survey.refusal(f"any of {survey.titles(plain)} may hold the true labels", f"{_FIX}.")
     return plain[:1]
+
+
+def _one_to_one(survey: Survey, columns: list[int]) -> bool:
+    texts = [survey.head.texts(column) for column in columns]
+    return not survey.head.integer[columns].all() and {len(set(x)) for x in texts} == {
+        len(set(zip(*texts, strict=False)))
+    }
 
 
 def _constant_within_ids(survey: Survey, column: int) -> bool:
@@ -139,7 +171,11 @@ def _is_predicted(survey: Survey, column: int, others: list[int]) -> bool:
     ]
     if len(names) > 1 and labels and Classes(tuple(names)).find(labels).max() >= 0:
         return True
-    rest = (other for other in others[:100] if survey.role(other) != Role.ID and not survey.holds_scores(other))
+    rest = (
+        other
+        for other in others[:100]
+        if survey.role(other) not in (Role.ID, Role.EXTRA) and not survey.holds_scores(other)
+    )
     return any(survey.overlaps([other], labels) for other in rest)
 
 
@@ -189,17 +225,28 @@ def _looks_like_ids(survey: Survey, column: int) -> bool:
         if not survey.head.fractional[other]
     }
     if not texts or not survey.is_unique(column):
-        return bool(texts) and all(map(_FILE_NAME.fullmatch, texts)) and guesses.isdisjoint(texts)
+        return are_file_names(texts) and guesses.isdisjoint(texts)
     if survey.head.numeric[column]:
-        return len(texts) > 4 and survey.counts_rows(column) and bool(guesses) and not any(map(is_integer, guesses))
+        rising = len(texts) > 4 and bool(guesses) and bool((np.diff(survey.head.values[:, column]) > 0).all())
+        return rising and (
+            not any(map(is_integer, guesses)) or (len(texts) >= 20 and 5 * recurrences(survey, column) < len(texts))
+        )
     shapes = {re.sub(r"[0-9]+", "#", text) for text in texts}
     serial = (
         len(texts) > 1 and len(shapes) == 1 and shapes.isdisjoint(re.sub(r"[0-9]+", "#", guess) for guess in guesses)
     )
     never_guessed = bool(guesses) and guesses.isdisjoint(texts)
-    return (all(map(_FILE_NAME.fullmatch, texts)) and guesses.isdisjoint(texts)) or (
-        never_guessed and (serial or len(texts) >= 50)
-    )
+    return (are_file_names(texts) and guesses.isdisjoint(texts)) or (never_guessed and (serial or len(texts) >= 50))
+
+
+def recurrences(survey: Survey, column: int) -> int:
+    """In how many rows of the head this column's cell stands again further right."""
+    return sum(row[column] in row[column + 1 :] for row in survey.head.rows if column < len(row))
+
+
+def are_file_names(texts: list[str]) -> bool:
+    """Whether these are all paths, or names with a usual extension."""
+    return bool(texts) and all(map(_FILE_NAME.fullmatch, texts))
 
 
 def is_named(survey: Survey, column: int) -> bool:

@@ -69,4 +69,8 @@ class Reading:
         """Every column that an option names, in lower case. A row that holds one of these names is a header."""
         listed = self.columns.split(",") if isinstance(self.columns, str) else self.columns or ()
         named = (self.truth_column, self.id_column, self.weight_column, self.by, *listed)
-        return {name.strip().casefold() for name in named if isinstance(name, str) and not name.strip().isdecimal()}
+        return {
+            name.strip().casefold()
+            for name in named
+            if isinstance(name, str) and not name.strip().lstrip("0").isdecimal()
+        }

@@ -9,11 +9,11 @@ import numpy as np
 
 from topk.arrays import Array
 from topk.classes import Classes
-from topk.columns import class_columns
-from topk.errors import InputError
+from topk.errors import InputError, quote
+from topk.layout.class_columns import class_columns
+from topk.layout.grid import Cell
+from topk.layout.survey import LabelColumns, Survey
 from topk.names import Role, kinds, numbered
-from topk.read.grid import Cell
-from topk.read.survey import LabelColumns, Survey
 from topk.spec import Mode
 from topk.spelling import is_integer
 
@@ -70,6 +70,8 @@ class Finder:
             found = self._matrix(self.columns, [])
         if not found and self.mode != "scores" and (columns := guesses or self._unnamed_guesses(unnamed)):
             found = Predictions(survey.label_columns(columns, self.labels))
+            self._refuse_mixed_cells(columns)
+            self._refuse_further_guesses(columns, unnamed)
         if found:
             return found
         if sum(map(survey.holds_scores, self.columns)) == 1 and self.mode != "ranked":
@@ -83,14 +85,49 @@ class Finder:
             f"If this file has no true labels, pass `truth=FILE`. {_NAME_THEM}",
         )
 
+    def _refuse_further_guesses(self, columns: list[int], unnamed: list[int]) -> None:
+        """Columns like `runner-up` and `third` that follow a lone guess and hold labels too."""
+        survey = self.survey
+        further = [
+            c
+            for c in unnamed[:100]
+            if c > columns[0] and not survey.head.numeric[c] and survey.overlaps([c], self.labels)
+        ]
+        if len(columns) == 1 and len(further) > 1 and not self._holds_lists(columns[0]):
+            raise survey.refusal(f"{survey.titles(further)} may be further guesses", _NAME_THEM)
+
+    def _refuse_mixed_cells(self, columns: list[int]) -> None:
+        """Scores among the guesses of one cell, or a list among single guesses, would shift every later rank."""
+        survey = self.survey
+        listed = [column for column in columns[:100] if not survey.head.numeric[column] and self._holds_lists(column)]
+        if listed and len(columns) > 1:
+            raise survey.refusal(
+                f"{survey.titles(listed)} holds lists, beside other guesses", "Name it alone with `columns=LIST`."
+            )
+        for label in survey.labels(survey.label_columns(listed, self.labels)) if listed else ():
+            if re.fullmatch(r"[(\[]?(?:[0-9]*\.[0-9]+%?|[0-9]+%)[)\]]?", label) and not any(
+                "." in x for x in self.labels
+            ):
+                raise survey.refusal(
+                    f"{survey.titles(listed)} has scores, such as {quote(label)}, among its guesses",
+                    "Put the guesses and their scores in separate columns.",
+                )
+
     def _families(self, columns: Sequence[int]) -> list[list[tuple[int, int]]]:
         """Columns that differ only by a number, each as (number, column) in order. No number counts as -1."""
         families = defaultdict(list)
         for column in columns:
             stem, number = numbered(self.survey.names[column]) or (self.survey.names[column].lower(), -1)
-            alone = self.survey.entries(column) is not None
+            alone = not self.survey.head.numeric[column] and self._holds_lists(column)
             families[column if alone else re.sub(r"[\W_]", "", stem)].append((number, column))
         return [sorted(family) for family in families.values()]
+
+    def _holds_lists(self, column: int) -> bool:
+        """`great white` among other guesses is one label, unless its parts are true labels."""
+        source = self.survey.label_columns([column], self.labels)
+        return source.listed and (
+            self.survey.entries(column) is not None or self.survey.overlaps([column], self.labels)
+        )
 
     def _named_guesses(self, plain: list[int]) -> list[int]:
         survey = self.survey
@@ -101,8 +138,9 @@ class Finder:
         families = [f for f in self._families(named) if survey.head.filled[f[0][1]] and not self._could_be_votes(f)]
         if self.chosen:
             return [c for c in self.columns if c in named] if families and len(named) == len(plain) else []
-        singles = [family for family in families if len(family) == 1 and not survey.entries(family[0][1])]
+        singles = [family for family in families if len(family) == 1 and not self._holds_lists(family[0][1])]
         for prefer in (
+            lambda family: survey.names[family[0][1]].lower() not in ("choices", "candidates"),
             lambda family: survey.role(family[0][1]) == Role.GUESS or family not in singles,
             lambda family: survey.overlaps([column for _, column in family], self.labels),
             lambda family: family not in singles,
@@ -136,7 +174,7 @@ class Finder:
         gaps = numbers and (
             numbers[0] > 1 + (family[0][0] < 0) or numbers != list(range(numbers[0], numbers[0] + len(numbers)))
         )
-        if gaps and not (len(family) == 1 and self.survey.label_columns([family[0][1]], self.labels).listed):
+        if gaps and not (len(family) == 1 and self._holds_lists(family[0][1])):
             raise self.survey.refusal(
                 f"the guesses {self.survey.titles(column for _, column in family)} skip or repeat a number",
                 "Add the missing guesses, or name the columns in order with `columns=LIST`.",
@@ -155,7 +193,7 @@ class Finder:
                 raise survey.refusal(f"any of {survey.titles(f[0][1] for f in runs)} may start the guesses", _NAME_THEM)
             return self._in_order(runs[0], [f for f in self._families(plain) if len(f) == 1])
         related = [column for column in plain if survey.overlaps([column], self.labels)]
-        lists = [column for column in related or plain if survey.label_columns([column], self.labels).listed]
+        lists = [column for column in related or plain if self._holds_lists(column)]
         # A guess column between two related ones is one too, whatever its first rows hold.
         between = [
             column
@@ -220,10 +258,10 @@ class Finder:
         self._refuse_distances(runs[0], rising=bool((steps > 0).any() and not (steps < 0).any()))
         return Predictions(LabelColumns(tuple(guesses)), tuple(runs[0]))
 
-    def _refuse_distances(self, scores: Sequence[int], rising: bool = False) -> None:
-        if rising or re.search(r"(?i)(?<![a-z])dist(?:ance)?s?(?![a-z])", self.survey.names[scores[0]]):
+    def _refuse_distances(self, scores: Sequence[int], rising: bool = False, named: bool = False) -> None:
+        if rising or named or re.search(r"(?i)(?<![a-z])dist(?:ance)?s?(?![a-z])", self.survey.names[scores[0]]):
             raise self.survey.refusal(
-                f"{self.survey.titles(scores)} {'always rise, as do' if rising else 'is named as'} distances, "
+                f"{self.survey.titles(scores)} {'always rise, as do' if rising else 'is named as ranks or'} distances, "
                 "but a higher score must be better",
                 "Negate them, or name just the guesses with `columns=LIST`.",
             )
@@ -231,6 +269,8 @@ class Finder:
     def _matrix(self, columns: list[int], guesses: list[int]) -> Predictions | None:
         survey, head = self.survey, self.survey.head
         lists = [c for c in columns if not head.numeric[c] and (survey.holds_scores(c) or self._holds_numbers(c))]
+        # The scores of the top few are not those of all classes.
+        lists = [c for c in lists if self.chosen or not re.match(r"(?i)top.?[0-9k]", survey.names[c])]
         named = [column for column in lists if survey.role(column) in (Role.SCORE, Role.GUESS)]
         numeric = [c for c in columns if head.numeric[c] or self._is_empty_class(c)]
         if named or (lists and not guesses and not head.fractional[numeric].sum() > 1):
@@ -264,6 +304,8 @@ class Finder:
             raise survey.refusal(
                 f"{survey.titles(c for c in columns if c not in numeric)} stands among the scores", _NAME_THEM
             )
+        if all(re.match(r"(?i)(?:dist(?:ance)?|rank)[\W_]", name) for name in names) and not self.chosen:
+            self._refuse_distances(numeric, named=True)
         return Predictions(None, tuple(numeric), None, classes)
 
     def _is_empty_class(self, column: int) -> bool:
@@ -287,7 +329,16 @@ class Finder:
             raise survey.refusal(f"any of {survey.titles(columns)} may hold the scores", _NAME_THEM)
         names = survey.table.classes.get(columns[0])
         classes = Classes(tuple(names)) if names else None
-        floats = survey.holds_scores(columns[0]) or not lists.integer.all()
+        if (
+            lists.width > 1
+            and lists.integer[::2].all()
+            and lists.fractional[1::2].all()
+            and (lists.values[:, ::2] > 1).any()
+        ):
+            self._refuse_mixed_cells(columns[:1])
+        floats = survey.holds_scores(columns[0]) or not (
+            lists.integer.all() or (len(lists) >= 20 and lists.width > 2 and _is_permutation(lists.values))
+        )
         if not floats and self._integers_are_guesses(lists.values, classes):
             return None
         self._refuse_distances(columns[:1])
@@ -297,7 +348,7 @@ class Finder:
         """Whether numbers beside a predicted column are the scores behind it."""
         if classes is None or (classes.shown != classes.names and all(map(is_integer, self.labels))):
             return True
-        if classes.find(self.labels).max(initial=-1) >= 0:
+        if classes.find([x for x in self.labels if classes.are_numbers or not is_integer(x)]).max(initial=-1) >= 0:
             return True
         return bool(
             (np.nan_to_num(values).argmax(axis=1) + self.base == self.survey.head.values[:, guess]).mean() > 0.8
@@ -329,9 +380,13 @@ class Finder:
         )
 
 
+def _is_permutation(values: Array) -> bool:
+    return bool((np.sort(values) == np.arange(values.shape[1])).all())
+
+
 def _is_argsort(guesses: Array, scores: Array) -> bool:
     """Whether the guesses sort a whole row of scores, rather than each having the score beside it."""
-    if guesses.shape != scores.shape or not (np.sort(guesses) == np.arange(guesses.shape[1])).all():
+    if guesses.shape != scores.shape or not _is_permutation(guesses):
         return False
     sorted_by_guess = np.take_along_axis(scores, guesses.astype(np.intp), axis=1)
     return bool((np.diff(sorted_by_guess) <= 0).all() and (np.diff(scores) > 0).any())

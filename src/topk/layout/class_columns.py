@@ -10,15 +10,6 @@ from topk.classes import Classes
 from topk.errors import InputError, examples
 from topk.names import Role, marks_scores, role
 
-HEAD_ROWS = 200
-"""How many rows decide what a table's columns mean."""
-
-
-def head_rows(width: int) -> int:
-    """`HEAD_ROWS`, or fewer for a wide table."""
-    return max(3, min(HEAD_ROWS, 50_000 // max(1, width)))
-
-
 _ROUNDING = 0.021  # how far probabilities rounded to two places may miss 1
 _SEPARATORS = str.maketrans(dict.fromkeys("_ .:-(/[", "\0"))
 
@@ -29,22 +20,30 @@ def class_columns(names: Sequence[str], head: Array, integer: Array, labels: Seq
     `head` holds the first rows, `integer` marks columns of whole numbers, and `labels` are true labels seen so far.
     A column is left out where that is certain. One that may or may not be a class is refused by name.
     """
-    is_label = np.zeros(len(names), bool)
-    found = Classes(tuple(names)).find(labels)
+    is_label, classes = np.zeros(len(names), bool), Classes(tuple(names))
+    found = classes.find(labels)
     is_label[found[found >= 0]] = True
     if (family := _family(names, labels)) is not None and not (is_label & ~family).any():
         return family
     # Numbered names (`class_7`) are classes, whatever their stem; pandas calls its index `Unnamed: 0`.
     reserved = ~is_label & np.array(
-        [(not name[-1:].isdigit() or name.startswith("Unnamed")) and role(name) != Role.UNKNOWN for name in names]
+        [
+            name.startswith(("Unnamed", "level_0")) or (not name[-1:].isdigit() and role(name) != Role.UNKNOWN)
+            for name in names
+        ]
     )
     head = head[~np.isnan(head[:, ~reserved]).any(axis=1)]
     if not len(head) or (~reserved).sum() < 1:
         return np.asarray(~reserved)
     with np.errstate(all="ignore"):
-        if (certain := _probabilities(head, integer, is_label, reserved)) is not None:
-            return certain
-        odd = _unlike_the_rest(head, integer, is_label, reserved)
+        whole = _probabilities(head, integer, is_label, reserved)
+        # In a row or two, a few logits may sum to 1 by chance.
+        if whole is not None and (len(head) > 2 or (whole | reserved).all()):
+            return whole
+        odd = _unlike_the_rest(head, integer, is_label | _indexed(labels, is_label, reserved, len(head)), reserved)
+        odd |= _never_negative(head, is_label, labels) if len(head) >= 20 else False
+        if whole is not None and np.abs(head[:, whole].sum(axis=1) - 1).max() < 1e-9:
+            odd |= ~whole & (head > 1).all(axis=0)
     if (doubtful := odd & ~reserved).any():
         raise InputError(
             f"the column {examples(np.array(names)[doubtful])} is never a true label here "
@@ -54,18 +53,37 @@ def class_columns(names: Sequence[str], head: Array, integer: Array, labels: Seq
     return np.asarray(~odd)
 
 
+def _indexed(labels: Sequence[str], is_label: Array, reserved: Array, rows: int) -> Array:
+    """The columns that integer labels point at. In a few rows, only that explains why one stands out."""
+    marks, columns = np.zeros(len(reserved), bool), np.flatnonzero(~reserved)
+    if rows < 8 and not is_label.any():
+        marks[columns[[int(label) for label in labels if label.isdecimal() and int(label) < len(columns)]]] = True
+    return marks
+
+
+def _never_negative(head: Array, is_label: Array, labels: Sequence[str]) -> Array:
+    """Among logits for samples of many classes, a column that is no label and never below 0, as a duration is."""
+    negative = np.asarray((head < 0).any(axis=0))
+    spare = is_label.any() or str(len(negative) - 1) not in labels
+    return np.asarray(
+        ~negative & ~is_label & head.any(axis=0) & (spare and 2 * len(labels) > len(negative) and negative.mean() > 0.6)
+    )
+
+
 def _family(names: Sequence[str], labels: Sequence[str]) -> Array | None:
-    """The columns behind one prefix or suffix, if it marks scores or the true labels stand behind it."""
+    """The columns behind a prefix or suffix that marks scores or hides the true labels."""
     words = [name.lower().translate(_SEPARATORS).rstrip("0123456789" if name.isalnum() else "") for name in names]
+    behind_labels = None
     for end in (0, -1):
         stems = [word.split("\0")[end] if word != name.lower() else "" for word, name in zip(words, names, strict=True)]
         for stem, size in Counter(filter(None, stems)).most_common(3):
             members = np.array(stems) == stem
-            classes = Classes(tuple(np.array(names, object)[members]))
-            behind = len(labels) > 0 and set(classes.bare).issuperset(labels)
-            if size > 1 and (behind or marks_scores(f"{stem}_")):
+            if size > 1 and marks_scores(f"{stem}_"):
                 return np.asarray(members)
-    return None
+            if size > 1 and labels and behind_labels is None and size < len(names):
+                bare = set(Classes(tuple(np.array(names, object)[members])).bare)
+                behind_labels = members if bare.issuperset(labels) else None
+    return behind_labels
 
 
 def _probabilities(head: Array, integer: Array, is_label: Array, reserved: Array) -> Array | None:
@@ -105,7 +123,7 @@ def _unlike_the_rest(head: Array, integer: Array, is_label: Array, reserved: Arr
     fractional = others.size >= 4 and (others != np.round(others)).mean() > 0.75
     odd = integer & fractional & (highs > max(low, 0)) & (len(head) > 1)
     if len(head) > 1:
-        typical = np.sort(head, axis=0)[len(head) // 2]
+        typical = np.sort(head, axis=0)[(len(head) - 1) // 2]
         odd |= typical > high + 3 * max(high - low, abs(high), 1)
         odd |= (typical > 1) & (low >= 0) & (high <= 1) & fractional
     never_negative = (lows >= 0) & (np.median(lows[usual]) < 0)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from topk.errors import examples, plural, quote
+from topk.layout import truth_columns
+from topk.layout.options import Reading
+from topk.layout.prediction_columns import Finder, Predictions
+from topk.layout.survey import LabelColumns, Survey
 from topk.names import Role
-from topk.read import truth_columns
-from topk.read.options import Reading
-from topk.read.prediction_columns import Finder, Predictions
-from topk.read.survey import LabelColumns, Survey
-from topk.read.table import Needs
 from topk.spec import Spec
 
 BY_POSITION = "none"
@@ -40,28 +41,6 @@ class Layout:
         table = self.survey.table
         return tuple(table.names[column] if table.names else table.title(column) for column in self.unused)
 
-    @property
-    def needs(self) -> Needs:
-        """The columns to read."""
-        found, optional = self.found, [self.id, self.weight, self.by]
-        sources = [source for source in (self.truth, found.guesses) if source]
-        plain = [column for source in sources if not source.listed and not source.marks for column in source.columns]
-        in_lists = found.width is not None or (found.guesses is not None and found.guesses.listed)
-        numbers = [*(() if in_lists else found.scores), *([] if self.weight is None else [self.weight])]
-        labels = [*plain, *([] if self.by is None else [self.by])]
-        everything = {
-            *found.columns,
-            *(self.truth.columns if self.truth else ()),
-            *(c for c in optional if c is not None),
-        }
-        required = [
-            *(found.scores if found.guesses is None or found.long else ()),
-            *(self.truth.columns[:1] if self.truth and self.predictions else ()),
-            *(column for column in (self.id, self.weight) if column is not None),
-        ]
-        others = [*everything.difference(numbers, labels), *([] if self.id is None else [self.id])]
-        return Needs(numbers, labels, others, required, any(source.onward for source in sources))
-
     def describe(self) -> str:
         """How the predictions are read, in a few words."""
         found, titles = self.found, self.survey.titles
@@ -78,11 +57,15 @@ class Layout:
 
 @dataclass(frozen=True)
 class OtherFile:
-    """What is known of a separate file of true labels: its first labels, and whether it has some ids."""
+    """What is known of a separate file of true labels: its first labels, and whether it has some ids.
+
+    Unless `guessing`, a first column is a guess wherever it can be one.
+    """
 
     labels: Sequence[str]
     has_ids: Callable[[Sequence[str]], bool]
     id_name: str | None
+    guessing: bool = True
 
 
 def _named_by_options(survey: Survey, reading: Reading, elsewhere: bool) -> Layout:
@@ -132,15 +115,19 @@ def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFil
     labels = other.labels if other else survey.labels(truth) if truth else []
     labels = [label for label in dict.fromkeys(labels) if label != spec.ignore_index]
     free = [column for column in free if not truth or column not in truth.columns]
+    if other and survey.table.names is None and _repeats_the_truth(survey, free, other):
+        free = free[1:]
     ids = [column for column in survey.ids(free) if survey.names[column] not in labels]
     if other and layout.id is None and free:
         ids = _ids_to_join(survey, free, ids, other) or ids
+    rest = [column for column in free if column not in ids]
     if (
-        len(ids) == len(free) - sum(map(survey.holds_scores, free[:3])) > 1
-        and survey.head.integer[ids[-1]]
-        and not survey.counts_rows(ids[-1])
+        len(ids) + (layout.id is not None) > 1
+        and len(rest) < 2
+        and all(map(survey.holds_scores, rest))
+        and not survey.counts_rows(max(ids))
     ):
-        ids.pop()  # `filename, index, prob`: with nothing else to be the guess, the index is a class
+        ids.remove(max(ids))  # in `row_id, place_id` or `filename, index, prob`, nothing else can be the guess
     id_column = layout.id if layout.id is not None or reading.id_column == BY_POSITION else next(iter(ids), None)
     candidates = chosen or [
         column for column in free if column not in ids and (column != layout.by or survey.role(column) == Role.GUESS)
@@ -158,9 +145,15 @@ def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFil
     return with_label_lists(layout, layout) if truth else layout
 
 
+def _repeats_the_truth(survey: Survey, free: list[int], other: OtherFile) -> bool:
+    """Whether the first column is the true label again: it is always right, and mostly stands twice in its row."""
+    if len(free) < 3 or len(survey.head) < 3 or survey.head.texts(free[0]) != list(other.labels[: len(survey.head)]):
+        return False
+    return 2 * truth_columns.recurrences(survey, free[0]) > len(survey.head)
+
+
 def _ids_to_join(survey: Survey, free: list[int], ids: list[int], other: OtherFile) -> list[int]:
     """The columns that the other file's ids point to, before those that are merely named as ids."""
-    first = free[0]
     same_name = [
         column for column in free if other.id_name and survey.names[column].casefold() == other.id_name.casefold()
     ]
@@ -170,18 +163,35 @@ def _ids_to_join(survey: Survey, free: list[int], ids: list[int], other: OtherFi
         return sorted(
             ids, key=lambda column: survey.is_row_index(column) or not other.has_ids(survey.head.texts(column))
         )
-    if ids or survey.role(first) != Role.UNKNOWN or survey.head.lists[first] or survey.holds_scores(first):
-        return ids
-    texts, head = survey.head.texts(first), survey.head
-    if survey.table.names and (survey.names[first] in other.labels or survey.names[first][-1:].isdigit()):
-        return []
-    guessed = {text for column in free[1:50] if not head.fractional[column] for text in head.texts(column)}
-    never_a_label = not head.numeric[first] and set(texts).isdisjoint({*other.labels, *guessed})
-    repeats = not survey.is_unique(first)
-    numbers_scores = head.integer[first] and head.fractional[free[1:]].any() and head.values[:, first].max() > 1
-    if repeats:
-        return [first] if not head.numeric[first] and other.has_ids(texts) else []
-    return [first] if never_a_label or (numbers_scores and survey.table.names is None) or other.has_ids(texts) else []
+    return ids or free[:1] * _opens_with_ids(survey, free, other) or _holding_ids(survey, free[1:20], other)
+
+
+def _holding_ids(survey: Survey, columns: list[int], other: OtherFile) -> list[int]:
+    texts = [
+        c for c in columns if not survey.head.numeric[c] and survey.role(c) == Role.UNKNOWN and survey.is_unique(c)
+    ]
+    return [c for c in texts if not survey.overlaps([c], other.labels) and other.has_ids(survey.head.texts(c))][:1]
+
+
+def _opens_with_ids(survey: Survey, free: list[int], other: OtherFile) -> bool:
+    """Whether a first column without a telling name joins the other file's ids, or cannot be a prediction."""
+    first, head, name = free[0], survey.head, survey.names[free[0]]
+    if survey.role(first) != Role.UNKNOWN or head.lists[first] or survey.holds_scores(first):
+        return False
+    if name in other.labels or name[-1:].isdigit():
+        return False
+    texts = head.texts(first)
+    if not other.guessing:
+        return not head.numeric[first] and (bool(head.numeric[free[1:]].all()) or truth_columns.are_file_names(texts))
+    if not survey.is_unique(first):
+        return not head.numeric[first] and other.has_ids(texts)
+    if not head.numeric[first]:
+        guessed = {text for column in free[1:50] if not head.fractional[column] for text in head.texts(column)}
+        return set(texts).isdisjoint({*other.labels, *guessed}) or other.has_ids(texts)
+    beside_scores = not name and head.fractional[free[1:]].any() and head.values[:, first].max() > 1
+    rising = len(texts) >= 10 and (np.diff(head.values[:, first]) > 0).all()
+    is_guess = 2 * sum(map(str.__eq__, texts, other.labels)) > len(texts)
+    return bool(beside_scores or (rising and not is_guess) or other.has_ids(texts))
 
 
 def with_label_lists(layout: Layout, predictions: Layout) -> Layout:

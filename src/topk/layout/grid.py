@@ -10,11 +10,20 @@ from typing import Any
 import numpy as np
 
 from topk.arrays import Array
-from topk.read.cells import MISSING, THOUSANDS, is_bracketed, number
+from topk.layout.cells import BOOLEANS, MISSING, THOUSANDS, is_bracketed, number
 from topk.spelling import as_text, clean
 
 _PLAIN_FLOATS = re.compile(r"(?:-?[0-9]+\.[0-9]+(?:e[-+]?[0-9]+)?\0)+")
 _COMMA_NUMBER = re.compile(r"[-+\u2212]?[0-9.]*,[0-9]+(?:[eE][-+]?[0-9]+)?\s?%?")
+
+
+HEAD_ROWS = 200
+"""How many rows decide what a table's columns mean."""
+
+
+def head_rows(width: int) -> int:
+    """`HEAD_ROWS`, or fewer for a wide table."""
+    return max(3, min(HEAD_ROWS, 50_000 // max(1, width)))
 
 
 class Cell(IntEnum):
@@ -30,7 +39,7 @@ class Cell(IntEnum):
 
 @dataclass(frozen=True)
 class Grid:
-    """`kinds` and `values` are [row, column], with NaN for what is no number. `rows` may be ragged."""
+    """`kinds` and `values` are [row, column], with NaN for what is no number or truth value. `rows` may be ragged."""
 
     rows: Sequence[Sequence[Any]]
     kinds: Array
@@ -125,4 +134,4 @@ def _classify(cell: Any, decimal_comma: bool) -> tuple[int, float]:
         return Cell.ABSENT if text else Cell.EMPTY, np.nan
     if any(pattern.fullmatch(text) for pattern in THOUSANDS.values()):
         return Cell.FLOAT, np.nan
-    return Cell.LIST if is_bracketed(text) else Cell.TEXT, np.nan
+    return Cell.LIST if is_bracketed(text) else Cell.TEXT, BOOLEANS.get(text.lower(), np.nan)

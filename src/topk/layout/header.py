@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from topk.errors import InputError, examples
+from topk.layout.grid import Cell, Grid
 from topk.names import Role, kinds, numbered, role
-from topk.read.grid import Cell, Grid
 from topk.spelling import as_text, clean, clean_all
 
 MOST_TITLES = 25
@@ -108,18 +108,20 @@ def _is_header(grid: Grid, row: int, usual: int, named: set[str]) -> bool:
     texts, body, kind = _texts(grid, row), grid.between(row + 1), grid.kinds[row]
     texts[0] = texts[0].removeprefix("# ")
     filled = [text for text in texts if text]
+    if row == 0 and _is_default_header(grid, texts):
+        return True
     if len(filled) < min(2, usual):
         return False
     below = _words_below(grid, row)
     words = [text for text in filled[:1000] if not text.lstrip("-").isdecimal()]
-    if named & {text.casefold() for text in filled} - below:
+    if named & {text.casefold() for text in filled} - below - {"0"} or (texts == ["0"] and "0" in named and not row):
         return True
     known = [text for text in words if text.casefold() not in below and _names_a_column(text, below)]
     if len(filled) < usual - 1:
         # A single heading may stand over a ragged run of guesses.
         return len(known) == len(filled) and role(filled[-1]) == Role.GUESS and role(filled[0]) != Role.GUESS
-    numbers = body.numeric | body.lists
-    if numbers.any() and 2 * (kind[numbers] == Cell.TEXT).sum() >= numbers.sum():
+    numbers = body.numeric | body.lists | (np.isin(body.values, (0, 1)).all(axis=0) & body.filled)
+    if numbers.any() and 2 * ((kind == Cell.TEXT) & np.isnan(grid.values[row]))[numbers].sum() >= numbers.sum():
         return True
     if (kind == Cell.FLOAT).any() and (np.nan_to_num(grid.values[row]) % 1).any():
         return False
@@ -137,17 +139,27 @@ def _names_a_column(text: str, below: set[str]) -> bool:
     return not like_below and (parts[0] == "p#" or bool({"guess", "score", "label", "rank"} & set(kinds(text))))
 
 
+def _is_default_header(grid: Grid, texts: list[str]) -> bool:
+    """Whether the first row is what pandas or R writes for columns without names, and cannot be a sample."""
+    body = grid.between(1)
+    if not len(body):
+        return False
+    if len(texts) > 1 and texts[0] == "" and body.kinds[:, 0].all():
+        return _counts_from_zero(texts[1:]) or texts[1:] == ["x"]
+    return (
+        (_counts_from_zero(texts) or texts == ["x"])
+        and not body.numeric[-1]
+        and set(texts).isdisjoint(_words_below(grid, 0))
+    )
+
+
 def _numbers_the_columns(grid: Grid, texts: list[str]) -> bool:
-    """Whether the first row is class numbers, or pandas' default 0, 1, 2."""
+    """Whether the first row is class numbers above scores."""
     body, integers = grid.between(1), grid.kinds[0] == Cell.INTEGER
     if not len(body) or len(set(texts)) < len(texts) or not integers.any():
         return False
-    if not texts[0] and body.kinds[:, 0].all() and _counts_from_zero(texts[1:]):
-        return True
     scores = body.fractional
-    if scores.sum() >= 2 and integers[scores].all() and ((integers.all() and scores.all()) or scores.sum() > 2):
-        return True
-    return _counts_from_zero(texts) and len(texts) > 1 and not body.numeric[1:].any()
+    return bool(scores.sum() >= 2 and integers[scores].all() and (scores.all() or scores.sum() > 2))
 
 
 def _counts_from_zero(texts: list[str]) -> bool:
