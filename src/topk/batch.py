@@ -84,11 +84,11 @@ def check(given: Given, spec: Spec) -> Batch:
     _check_weights(weights, given.where)
     rows = labelled
     if labelled is not None:
-        truth = spec.without_ignored(truth.take(labelled))
+        truth = truth.take(labelled)
         weights = None if weights is None else weights[labelled]
         slices = None if slices is None else slices.take(labelled)
         rows = labelled - 1 if spec.shift else labelled
-    elif not truth.single:
+    if not truth.single:
         truth = spec.without_ignored(truth)
 
     def where(sample: int) -> str:
@@ -115,17 +115,19 @@ def check(given: Given, spec: Spec) -> Batch:
 
 def _rows_that_count(given: Given, spec: Spec) -> tuple[Array | None, int]:
     """The rows whose true labels count (None for all), and how many were left out for having none."""
-    truth = spec.without_ignored(given.truth)
-    if truth.offsets is None and not spec.shift:
+    truth = given.truth
+    if truth.offsets is None and spec.ignore_index is None and not spec.shift:
         return None, 0
-    counts = truth.lengths > 0
+    counts = spec.counted(truth) if truth.single else spec.without_ignored(truth).lengths > 0
     candidates = len(counts)
     if spec.shift and candidates:
         # Nothing predicts the first label of a sequence.
         counts[:: given.shape[-1]] = False
         candidates -= candidates // given.shape[-1]
+    if counts.all():
+        return None, 0
     rows = np.flatnonzero(counts)
-    return (None if len(rows) == len(counts) else rows), candidates - len(rows)
+    return rows, candidates - len(rows)
 
 
 def _check_weights(weights: Array | None, where: Where) -> None:

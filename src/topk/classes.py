@@ -47,7 +47,7 @@ class Classes:
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return _index(self.bare) | _index(self.names)
+        return _index(self.names) if self.bare is self.names else _index(self.bare) | _index(self.names)
 
     @cached_property
     def _loose(self) -> dict[str, int]:
@@ -55,7 +55,8 @@ class Classes:
 
     @cached_property
     def _repeated(self) -> list[str]:
-        return [name for name in self.names if self._exact[name] == _REPEATED]
+        repeats = _REPEATED in self._exact.values()
+        return [name for name in self.names if self._exact[name] == _REPEATED] if repeats else []
 
     def find(self, labels: Sequence[str], exact: bool = False) -> Array:
         """The column of each label, negative where no one class has that name."""
@@ -75,7 +76,7 @@ class Classes:
 
 
 def _index(names: Sequence[str]) -> dict[str, int]:
-    index = {name: column for column, name in enumerate(names)}
+    index = dict(zip(names, range(len(names)), strict=True))
     if len(index) < len(names):
         index |= {name: _REPEATED for column, name in enumerate(names) if index[name] != column}
     return index
@@ -132,7 +133,9 @@ def _no_column(labels: Labels, position: int, width: int, base: int, where: Wher
 
 
 def _no_names(labels: Labels, where: Where) -> InputError:
-    words = np.array([not name.removeprefix("-").isdecimal() for name in labels.names or ()])[labels.codes]
+    words = np.array([not name.removeprefix("-").isdecimal() or len(name) > 9 for name in labels.names or ()])[
+        labels.codes
+    ]
     position = int(np.argmax(words))
     soft = not labels.single and "." in labels.name(labels.codes[position])
     return InputError(

@@ -14,6 +14,7 @@ from topk.spec import Spec
 from topk.top_guesses import top_guesses, with_names
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_SCORES = 16_384, 512, 8_000_000
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples fall in step with no order of the rows
 _SUSPICIOUS = 0.6  # no mistake is looked for at a higher top-1 accuracy
 
 
@@ -135,7 +136,7 @@ def _other_order(truth: Array, guess: Array) -> tuple[int, Array]:
 
     Each fifth of the sample is scored with names learned from the rest, or any model would seem to fit.
     """
-    folds = np.random.default_rng(0x70B5).integers(5, size=len(truth))
+    folds = (np.arange(len(truth)) * _GOLDEN % 1 * 5).astype(np.intp)
     hits, renamed = 0, dict[int, int]()
     for fold in range(5):
         held = folds == fold

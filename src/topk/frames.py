@@ -1,6 +1,7 @@
 """pandas and Polars frames as scores or guesses, with their columns chosen as those of a file are."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -29,28 +30,43 @@ def column_names(frame: Any) -> list[str]:
 
 def frame_scores(frame: Any, truth: Labels, classes: Classes | None) -> tuple[Scores, list[str]]:
     """A frame's scores, and the names of the columns that are no class."""
-    names, pandas = column_names(frame), library_of(frame) == "pandas"
-    frame = frame.infer_objects() if pandas and np.dtype(object) in set(frame.dtypes) else frame
-    kinds = {dtype: _kind(dtype) for dtype in set(frame.dtypes)}
-    kind = np.array([kinds[dtype] for dtype in frame.dtypes] if len(kinds) > 1 else [*kinds.values()] * len(names))
-    wanted = kind != "other"
-    labels = truth.take(slice(HEAD_ROWS)).used()
-    if text := [name for name in np.array(names, object)[~wanted] if name in labels]:
+    named, pandas = Classes(tuple(column_names(frame))), library_of(frame) == "pandas"
+    dtypes = frame.dtypes.tolist() if pandas else frame.dtypes
+    if pandas and np.dtype(object) in dtypes:
+        frame = frame.infer_objects()
+        dtypes = frame.dtypes.tolist()
+    alike = dtypes.count(dtypes[0]) == len(dtypes) if dtypes else False
+    kind = np.full(len(dtypes), _kind(dtypes[0])) if alike else np.array(list(map(_kind, dtypes)))
+    labels, left_out = truth.take(slice(HEAD_ROWS)).used(), list[str]()
+
+    def keep(wanted: Array) -> None:
+        nonlocal frame, named, kind
+        if not wanted.all():
+            left_out.extend(compress(named.names, ~wanted))
+            frame, named, kind = (
+                _select(frame, wanted, pandas),
+                Classes(tuple(compress(named.names, wanted))),
+                kind[wanted],
+            )
+
+    keep(kind != "other")
+    if text := [name for name in left_out if name in labels]:
         raise InputError(f"the score column {examples(text)} does not hold numbers", "Convert it to float.")
-    if not wanted.any():
+    if not len(named):
         raise InputError(
             "y_score has no column of numbers",
             "Guesses go in `ranked=LISTS`, and a column of lists in y_score by itself.",
         )
-    if wanted.sum() > 1 and len(frame) and (classes is None or len(classes) != wanted.sum()):
-        head = _values(_select(frame.head(head_rows(len(names))), wanted, pandas), pandas).astype(np.float64)
-        numeric = np.array(names, object)[wanted].tolist()
+    if len(named) > 1 and len(frame) and (classes is None or len(classes) != len(named)):
+        head = _values(frame.head(head_rows(len(named))), pandas)
         try:
-            wanted[wanted] = class_columns(numeric, head, kind[wanted] == "integer", labels)
+            keep(
+                class_columns(
+                    named, np.ascontiguousarray(head, np.result_type(head, np.float32)), kind == "integer", labels
+                )
+            )
         except InputError as error:
             raise InputError(error.cause, "Drop it, or name the classes with `classes=FILE`.") from None
-    frame = _select(frame, wanted, pandas)
-    named = Classes(tuple(np.array(names, object)[wanted]))
     first = _values(frame.head(1), pandas)
     if first.shape[1] < 2 or np.may_share_memory(first, _values(frame.head(1), pandas)):
         scores = Scores.of_array(_values(frame, pandas), named)
@@ -58,7 +74,7 @@ def frame_scores(frame: Any, truth: Labels, classes: Classes | None) -> tuple[Sc
         rows_of = frame.iloc if pandas else frame
         step = max(1, _BLOCK_BYTES // first.nbytes) if first.size else 1
         scores = Scores(frame.shape, lambda rows: plain(_values(rows_of[rows], pandas)), step, named)
-    return scores, np.array(names, object)[~wanted].tolist()
+    return scores, left_out
 
 
 def guess_columns(frame: Any, truth: Labels, spec: Spec) -> tuple[Any, Array | None, tuple[str, ...]]:
@@ -97,8 +113,6 @@ def _kind(dtype: Any) -> str:
 
 
 def _select(frame: Any, wanted: Array, pandas: bool) -> Any:
-    if wanted.all():
-        return frame
     positions = np.flatnonzero(wanted).tolist()
     return frame.iloc[:, positions] if pandas else frame[:, positions]
 

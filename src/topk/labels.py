@@ -126,23 +126,38 @@ class Labels:
         """The same rows with just the codes that `wanted` marks."""
         if wanted.all():
             return self
+        if self.offsets is None and self.width < 16:
+            columns = wanted.reshape(-1, self.width).T
+            return self._pick(wanted).in_rows(sum(columns[1:], columns[0].astype(np.intp)))
         return self._pick(wanted).in_rows(np.diff(offsets_of(wanted)[self.starts]))
+
+    def differs_from(self, label: str) -> Array:
+        """Which codes are not this label."""
+        if self.names is None and is_integer(label):
+            return np.asarray(self.codes != int(label))
+        return (
+            self.codes != self.names.index(label)
+            if self.names and label in self.names
+            else np.ones(len(self.codes), bool)
+        )
 
     def without(self, label: str) -> "Labels":
         """The same rows, less one label."""
-        if self.names is None:
-            return self.keep(self.codes != int(label)) if is_integer(label) else self
-        return self.keep(self.codes != self.names.index(label)) if label in self.names else self
+        return self if self.names is not None and label not in self.names else self.keep(self.differs_from(label))
 
     def distinct(self) -> "Labels":
         """Each row's labels once, in the order of their codes."""
         if self.single or self.lengths.max(initial=0) <= 1:
             return self
-        order = np.lexsort((self.codes, self.rows))
-        codes = self.codes[order]
-        fresh = np.ones(len(codes), bool)
-        fresh[1:] = (codes[1:] != codes[:-1]) | (self.rows[1:] != self.rows[:-1])
-        return replace(self, codes=codes).keep(fresh)
+        codes, next_row = self.codes, self.rows[1:] != self.rows[:-1]
+        if ((codes[1:] > codes[:-1]) | next_row).all():
+            return self
+        if largest(codes) < 1 << 31:
+            # Sorting one packed key is many times faster than sorting by two.
+            codes = (np.sort(self.rows.astype(np.int64) << 31 | codes, kind="stable") & ((1 << 31) - 1)).astype(np.intp)
+        else:
+            codes = codes[np.lexsort((codes, self.rows))]
+        return replace(self, codes=codes).keep(np.append(True, (codes[1:] != codes[:-1]) | next_row))
 
     def used(self) -> list[str]:
         """The labels that occur."""

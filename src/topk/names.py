@@ -42,6 +42,8 @@ _VOCABULARY = {
     }.items()
     for word in words
 }  # fmt: skip
+_KNOWN_WORDS = "|".join(sorted(_VOCABULARY, key=len, reverse=True))
+_MAY_NAME = re.compile(rf"(?i)(?:[\W_0-9]|{_KNOWN_WORDS}|s)*+$|[\W_]*(?:{'|'.join(GUESS_WORDS + TRUTH_WORDS)})")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
 _CLASS_LIST = re.compile(r"(?i)classes_?|categories|(?:class|label|target|category)[\W_]?names|class[\W_]?labels")
 _ORDINAL = re.compile(rf"(?ia)(?<![a-z])(?:{'|'.join(_ORDINALS)})(?![a-z])")
@@ -60,9 +62,11 @@ def kinds(name: str) -> tuple[str, ...]:
 
 def role(name: str) -> Role:
     """The role that a name suggests. What the column holds has the last word."""
-    found = set(kinds(name))
     if not name:
         return Role.ID
+    if not _MAY_NAME.match(name) and not name.lower().endswith(("id", "idx", "index")):
+        return Role.UNKNOWN  # most class names end here, which matters when there are many
+    found = set(kinds(name))
     if "other" in found:
         # `customer_id` and `true_species` say what they are; `tank_top` and `prob_cat` are classes.
         first, *_, last = kinds(name) * 2
@@ -95,7 +99,9 @@ def affixes(names: list[str]) -> tuple[str, str]:
     """The whole words that all names start and end with, like `prob_` in `prob_cat` and `prob_dog`."""
     if len(names) < 2:
         return "", ""
-    lowered = [name.lower() for name in names]
+    if len(names) > 50 and affixes([*names[:25], *names[-25:]]) == ("", "") and not commonprefix(names[:50]):
+        return "", ""
+    lowered = list(map(str.lower, names))
     start, end = commonprefix(lowered), commonprefix([name[::-1] for name in lowered])[::-1]
     prefix = match[0] if (match := re.match(r".*[\W_]", start)) else ""
     if word := re.match(r"[^\W\d]+", start[len(prefix) :]):

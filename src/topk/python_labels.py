@@ -183,6 +183,13 @@ def labels_of_array(values: Array) -> Labels:
     return _of_objects(*factorize(values.tolist()))
 
 
+def _integers(items: Sequence[int]) -> Labels:
+    try:
+        return Labels(np.fromiter(items, np.intp, len(items)))
+    except OverflowError:
+        return _of_objects(*factorize(items))
+
+
 def _of_objects(codes: Array, values: list[Any]) -> Labels:
     """Numbers stay numbers; None and NaN become the empty label."""
     if set(map(type, values)) <= {str}:
@@ -216,5 +223,5 @@ def _nested(items: Sequence[Any], what: str) -> tuple[Labels, tuple[int, ...]]:
         items = list(chain.from_iterable(items))
     if any(issubclass(kind, Mapping) for kind in kinds):
         raise InputError(f"{what} holds dicts", "Pass the labels alone, or the scores as a DataFrame.")
-    labels = labels_of_array(np.array(items)) if kinds == {int} else _of_objects(*factorize(items))
+    labels = _integers(items) if kinds == {int} else _of_objects(*factorize(items))
     return (labels if lengths is None else labels.in_rows(lengths)), shape

@@ -113,13 +113,19 @@ def _scan_top(scores: Array, top: Array, truth: Labels, found: Found) -> None:
     if not truth.single:
         own = own[np.lexsort((own, truth.rows))][truth.starts[1:] - 1]
     matches = (top == own) & (top[0] == top[0])
-    seen = np.flatnonzero(matches.any(axis=0))
-    found.start[seen] = matches.argmax(axis=0)[seen]
+    _first_match(matches, found.start)
     tied = np.flatnonzero((matches[1:] & matches[:-1]).any(axis=0))
     if len(tied):
         run = np.flatnonzero(scores[tied] == own[tied, None])
         labels = truth.take(tied)
         _read_runs(tied, run // scores.shape[1], np.isin(run, labels.rows * scores.shape[1] + labels.codes), found)
+
+
+def _first_match(matches: Array, start: Array) -> None:
+    """Lower `start` to each sample's first match among [place, sample]: the one furthest from the end."""
+    places = len(matches)
+    from_end = (matches * np.arange(places, 0, -1, dtype=np.min_scalar_type(places))[:, None]).max(axis=0)
+    np.minimum(start, places - from_end.astype(np.int32) + (from_end == 0) * start, out=start)
 
 
 def _read_runs(samples: Array, owner: Array, is_true: Array, found: Found) -> None:
@@ -142,15 +148,17 @@ def _marked(truth: Labels, rows: Array, codes: Array) -> Array:
 
 
 def _scan_lists(truth: Labels, guesses: Labels, k: int, found: Found) -> None:
-    if truth.single and guesses.offsets is None and min(k, guesses.width) <= len(truth):
+    if truth.single and guesses.offsets is None:
         lists = guesses.codes.reshape(-1, guesses.width)
-        for place in reversed(range(min(k, guesses.width))):
-            np.putmask(found.start, lists[:, place] == truth.codes, place)
+        for first in range(0, len(lists), 8192):
+            rows = slice(first, first + 8192)
+            matches = np.ascontiguousarray(lists[rows, :k].T) == truth.codes[rows]
+            _first_match(matches, found.start[rows])
         return
     places = np.arange(len(guesses.codes)) - guesses.starts[guesses.rows]
-    rows, codes, places = (array[places < k] for array in (guesses.rows, guesses.codes, places))
-    is_true = _marked(truth, rows, codes)
-    np.minimum.at(found.start, rows[is_true], places[is_true].astype(np.int32))
+    owners, codes, places = (array[places < k] for array in (guesses.rows, guesses.codes, places))
+    is_true = _marked(truth, owners, codes)
+    np.minimum.at(found.start, owners[is_true], places[is_true].astype(np.int32))
 
 
 def _scan_scored_lists(truth: Labels, guesses: Labels, scores: Array, found: Found) -> None:

@@ -104,14 +104,20 @@ class Spec:
         column = int(label) - self.label_base
         return label, classes.names[column] if 0 <= column < len(classes) and label not in classes.names else label
 
+    def counted(self, truth: Labels) -> Array:
+        """Which of the true labels are not `ignore_index`."""
+        index, name = self.ignored
+        if index is None or name is None:
+            return np.ones(len(truth.codes), bool)
+        return (
+            truth.differs_from(index)
+            if truth.names is None
+            else truth.differs_from(name) & truth.differs_from(self.ignore_index or name)
+        )
+
     def without_ignored(self, truth: Labels) -> Labels:
         """The true labels, less `ignore_index`."""
-        index, name = self.ignored
-        for label in (
-            () if index is None or name is None else [index] if truth.names is None else {name, self.ignore_index or ""}
-        ):
-            truth = truth.without(label)
-        return truth
+        return truth if self.ignore_index is None else truth.keep(self.counted(truth))
 
     def differences(self, other: "Spec") -> list[str]:
         """The names of the settings in which two specs differ."""

@@ -65,6 +65,13 @@ def _hits(text: str) -> tuple[int, int]:
     return int(match[1]), _count(match[2])
 
 
+def hits_by_k(pairs: list[tuple[int, int]]) -> dict[int, int]:
+    """The parsed `K=HITS` arguments."""
+    if len(hits := dict(pairs)) < len(pairs):
+        raise InputError("a k is given twice", "Give the hits at each k once.")
+    return hits
+
+
 def _add_reading(parser: _Parser) -> None:
     add = parser.add_argument_group("what to count").add_argument
     add("-k", type=_cutoffs, metavar="5|1,5,10", help="a ladder up to 5 (the default), or just those rungs")

@@ -133,9 +133,7 @@ def _compare(options: Options, report: IO[str] | None) -> int:
 
 def _counts(options: Options, report: IO[str] | None) -> int:
     n, pairs, as_json, _ = (options.pop(name) for name in ("n", "hits", "json", "explain"))
-    if len(hits := dict(pairs)) < len(pairs):
-        raise InputError("a k is given twice", "Give the hits at each k once.")
-    result = from_counts(n, hits, **options)
+    result = from_counts(n, arguments.hits_by_k(pairs), **options)
     if report:
         report.write(result.to_html())
     _show(json.dumps(result.to_dict(), indent=2) if as_json else result.explain())

@@ -103,7 +103,7 @@ def first_match(lists: Array, wanted: Array, absent: int) -> Array:
     """For each row of integers, the first position that holds its wanted one, or `absent`."""
     kernel = _choose(len(lists), lists.shape[1])
     positions = np.empty(len(lists), np.int32)
-    step = max(1, 500_000 // lists.shape[1])
+    step = max(1, 200_000 // lists.shape[1])
     each_block(lambda rows: kernel.first_match(lists[rows], wanted[rows], absent, positions[rows]), len(lists), step)
     return positions
 

@@ -61,9 +61,17 @@ def _row_sums(marks: Array) -> Array:
 
 def first_match(lists: Array, wanted: Array, absent: int, positions: Array) -> None:
     """See `topk.kernels.first_match`."""
-    matches = lists == wanted[:, None]
-    first = matches.argmax(axis=1)
-    positions[:] = np.where(matches[:, 0] | (first > 0), first, absent)
+    if lists.shape[1] > 32:
+        matches = lists == wanted[:, None]
+        first = matches.argmax(axis=1)
+        positions[:] = np.where(matches[:, 0] | (first > 0), first, absent)
+        return
+    # NumPy is slow along short rows, so count the wrong guesses column by column.
+    wrong_so_far, wrong = np.ones(len(lists), bool), np.zeros(len(lists), np.uint8)
+    for guesses in lists.T:
+        wrong_so_far &= guesses != wanted
+        wrong += wrong_so_far.view(np.uint8)
+    positions[:] = wrong + wrong_so_far * np.int32(absent - lists.shape[1])
 
 
 def histogram(values: Array, bins: Array, groups: Array | None, shape: tuple[int, int], weights: Array | None) -> Array:

@@ -1,7 +1,9 @@
 """Decide which numeric columns of a table are classes, for files and DataFrames alike."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress, repeat
 
 import numpy as np
 
@@ -11,16 +13,17 @@ from topk.errors import InputError, examples
 from topk.names import Role, marks_scores, role
 
 _ROUNDING = 0.021  # how far probabilities rounded to two places may miss 1
-_SEPARATORS = str.maketrans(dict.fromkeys("_ .:-(/[", "\0"))
+_AFFIXES = re.compile(r"^[a-z]+(?:[_ .:(/\[-]|(?=[0-9]+$))"), re.compile(r"[_ .:-][a-z]+$")
 
 
-def class_columns(names: Sequence[str], head: Array, integer: Array, labels: Sequence[str]) -> Array:
+def class_columns(classes: Classes, head: Array, integer: Array, labels: Sequence[str]) -> Array:
     """Which columns are classes, as a mask.
 
     `head` holds the first rows, `integer` marks columns of whole numbers, and `labels` are true labels seen so far.
     A column is left out where that is certain. One that may or may not be a class is refused by name.
     """
-    is_label, classes = np.zeros(len(names), bool), Classes(tuple(names))
+    names = classes.names
+    is_label = np.zeros(len(names), bool)
     found = classes.find(labels)
     is_label[found[found >= 0]] = True
     if (family := _family(names, labels)) is not None and not (is_label & ~family).any():
@@ -72,25 +75,31 @@ def _never_negative(head: Array, is_label: Array, labels: Sequence[str]) -> Arra
 
 def _family(names: Sequence[str], labels: Sequence[str]) -> Array | None:
     """The columns behind a prefix or suffix that marks scores or hides the true labels."""
-    words = [name.lower().translate(_SEPARATORS).rstrip("0123456789" if name.isalnum() else "") for name in names]
     behind_labels = None
-    for end in (0, -1):
-        stems = [word.split("\0")[end] if word != name.lower() else "" for word, name in zip(words, names, strict=True)]
-        for stem, size in Counter(filter(None, stems)).most_common(3):
-            members = np.array(stems) == stem
-            if size > 1 and marks_scores(f"{stem}_"):
-                return np.asarray(members)
-            if size > 1 and labels and behind_labels is None and size < len(names):
-                bare = set(Classes(tuple(np.array(names, object)[members])).bare)
-                behind_labels = members if bare.issuperset(labels) else None
+    for pattern in _AFFIXES:
+        affixes = Counter(
+            match[0] for name in names[:: 1 + len(names) // 200] if (match := pattern.search(name.lower()))
+        )
+        for affix, _ in affixes.most_common(3):
+            has = str.startswith if pattern is _AFFIXES[0] else str.endswith
+            members = np.fromiter(map(has, map(str.lower, names), repeat(affix)), bool, len(names))
+            if affix.isalpha():
+                members[members] = [name[len(affix) :].isdecimal() for name in compress(names, members)]
+            if members.sum() > 1 and marks_scores(f"{affix}_"):
+                return members
+            if 1 < members.sum() < len(names) and labels and behind_labels is None:
+                behind_labels = (
+                    members if set(Classes(tuple(compress(names, members))).bare).issuperset(labels) else None
+                )
     return behind_labels
 
 
 def _probabilities(head: Array, integer: Array, is_label: Array, reserved: Array) -> Array | None:
     """The columns that make up a whole distribution in every row, as fractions, percent or logarithms."""
-    for shares in (head, head / 100, np.exp(head)):
+    for as_shares in (np.asarray, lambda percent: percent / 100, np.exp):
+        shares = as_shares(head)
         possible = ((shares >= 0) & (shares <= 1 + 1e-6)).all(axis=0) & ~(integer & reserved)
-        if (is_label & ~possible).any():
+        if (is_label & ~possible).any() or possible.sum() < 2:
             continue
         flags = integer & ~is_label & shares.any(axis=0)
         # From the most columns to the fewest, so that a class with tiny shares stays in.

@@ -8,8 +8,9 @@ import numpy as np
 
 from topk.errors import examples, plural, quote
 from topk.layout import truth_columns
+from topk.layout.candidates import Candidates, Predictions
 from topk.layout.options import Reading
-from topk.layout.prediction_columns import Finder, Predictions
+from topk.layout.prediction_columns import find_predictions
 from topk.layout.survey import LabelColumns, Survey
 from topk.names import Role
 from topk.spec import Spec
@@ -132,7 +133,9 @@ def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFil
     candidates = chosen or [
         column for column in free if column not in ids and (column != layout.by or survey.role(column) == Role.GUESS)
     ]
-    found = Finder(survey, candidates, bool(chosen), labels, spec.label_base, spec.mode, id_column).find()
+    found = find_predictions(
+        Candidates(survey, candidates, bool(chosen), labels, spec.label_base, spec.mode, id_column)
+    )
     used = {
         *found.columns,
         *(truth.columns if truth else ()),

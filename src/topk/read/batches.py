@@ -12,8 +12,8 @@ from topk.batch import Batch, Given, check
 from topk.errors import InputError, examples, plural
 from topk.labels import Labels
 from topk.layout import settle
+from topk.layout.candidates import Predictions
 from topk.layout.options import Reading
-from topk.layout.prediction_columns import Predictions
 from topk.layout.settle import Layout
 from topk.layout.survey import Survey
 from topk.notes import Note

@@ -8,8 +8,8 @@ import numpy as np
 from topk.arrays import Array
 from topk.errors import InputError, Where, quote
 from topk.labels import Labels, concatenate
+from topk.layout.candidates import Predictions
 from topk.layout.cells import MISSING, PREFIX
-from topk.layout.prediction_columns import Predictions
 from topk.layout.settle import Layout
 from topk.layout.survey import LabelColumns
 from topk.read.table import Block, Needs, Table

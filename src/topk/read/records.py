@@ -153,6 +153,6 @@ def _scores_of(record: dict[str, Any], keys: list[str]) -> list[Any]:
         except KeyError:
             pass
     raise InputError(
-        f"the classes differ from those of the first record in {examples(record.keys() ^ set(keys))}",
+        f"the classes differ from those of the first record in {examples(sorted(record.keys() ^ set(keys)))}",
         "If each record lists only its best classes, pass `mode=ranked`.",
     )

@@ -122,9 +122,7 @@ def read_counts(n: str, rows: Sequence[Sequence[str]]) -> tuple[int, dict[int, i
     if not n.strip() or not filled or not all(k for k, _ in filled):
         raise InputError("a number is missing", "Give the number of samples, and at least one k with its hits.")
     parsed = _parse(_COUNTS_PARSER, ["--", n, *(f"{k}={hits}" for k, hits in filled)])
-    if len(hits := dict(parsed["hits"])) < len(filled):
-        raise InputError("a k is given twice", "Give the hits at each k once.")
-    return parsed["n"], hits
+    return parsed["n"], arguments.hits_by_k(parsed["hits"])
 
 
 def _parse(parser: ArgumentParser, words: list[str]) -> dict[str, Any]:
