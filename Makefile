@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint examples benchmarks dist
+.PHONY: demo test lint examples dist
 
 demo: .venv/.base
 	$(BIN)/topk examples/digits.csv

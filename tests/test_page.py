@@ -124,6 +124,13 @@ def test_examples(page, capsys, tmp_path, name, mode):
     expect(result(page)).to_contain_text("Verified: recount agrees")
 
 
+def test_an_example_does_not_lose_what_was_typed(page):
+    page.locator("#editor textarea").fill("cat,cat,dog")
+    page.get_by_role("button", name="Score matrix").click()
+    page.get_by_role("button", name="Your text").click()
+    expect(page.locator("#editor textarea")).to_have_value("cat,cat,dog")
+
+
 def test_results_follow_the_controls(page):
     page.get_by_role("button", name="Ties that matter").click()
     expect(result(page)).to_contain_text("Top-5 tie range 70.00% to 100.00%")

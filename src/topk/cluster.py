@@ -101,7 +101,7 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         import distributed  # noqa: PLC0415
     except ImportError:
-        raise InputError("a cluster needs Dask", 'Install it: pip install "dask[distributed]"') from None
+        raise InputError("a cluster needs Dask", 'Install it: pip install ".[dask]" in the topk folder') from None
     from distributed.client import FutureCancelledError  # noqa: PLC0415
 
     place, fix = f"scheduler {quote(address)}", "Give the address that the scheduler prints, such as tcp://host:8786."

@@ -42,8 +42,6 @@ _VOCABULARY = {
     }.items()
     for word in words
 }  # fmt: skip
-_KNOWN_WORDS = "|".join(sorted(_VOCABULARY, key=len, reverse=True))
-_MAY_NAME = re.compile(rf"(?i)(?:[\W_0-9]|{_KNOWN_WORDS}|s)*+$|[\W_]*(?:{'|'.join(GUESS_WORDS + TRUTH_WORDS)})")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_]+")
 _CLASS_LIST = re.compile(r"(?i)classes_?|categories|(?:class|label|target|category)[\W_]?names|class[\W_]?labels")
 _ORDINAL = re.compile(rf"(?ia)(?<![a-z])(?:{'|'.join(_ORDINALS)})(?![a-z])")
@@ -64,8 +62,6 @@ def role(name: str) -> Role:
     """The role that a name suggests. What the column holds has the last word."""
     if not name:
         return Role.ID
-    if not _MAY_NAME.match(name) and not name.lower().endswith(("id", "idx", "index")):
-        return Role.UNKNOWN  # most class names end here, which matters when there are many
     found = set(kinds(name))
     if "other" in found:
         # `customer_id` and `true_species` say what they are; `tank_top` and `prob_cat` are classes.

@@ -83,7 +83,7 @@ def rank(batch: Batch, spec: Spec) -> Ranks:
     if spec.nan == "refuse":
         raise InputError(
             "a score is NaN or missing, so the classes have no order",
-            "Fix the model's output, or count such rows as misses with `nan=miss`.",
+            "Fill in the score, or count such rows as misses with `nan=miss`.",
             batch.place(int(np.argmax(nan))),
         )
     return _absent(ranks, nan, int(nan.sum()))

@@ -187,7 +187,7 @@ class Result:
         if self.alarm:
             return f"Not verified: {self.alarm}"
         if not self.verified:
-            return "Not verified: no recount ran"
+            return "No recount was asked for"
         return "Verified: recount agrees" + (", same as scikit-learn" if self._as_scikit_learn else "")
 
     @cached_property

@@ -34,6 +34,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _cutoffs(text: str) -> int | list[int]:
+    text = re.sub(r"^\s*1-(?=[0-9]+\s*$)", "", text)  # as the signature writes a ladder
     if not re.fullmatch(r"\s*-?[0-9]{1,18}(\s*,\s*-?[0-9]{1,18})*\s*,?\s*", text):
         raise argparse.ArgumentTypeError(f"{quote(text)} is not a number like 5 or a list like 1,5,10")
     return [int(k) for k in text.split(",") if k.strip()] if "," in text else int(text)
@@ -54,8 +55,9 @@ def _gate(text: str) -> tuple[int, float]:
 
 
 def _count(text: str) -> int:
+    hint = "; for a percentage, take N = 100 (or 1000 for 92.5%) and drop the sign" * ("%" in text)
     if not re.fullmatch(r"-?(?:[0-9]{1,18}|[0-9]{1,3}(?:[,_][0-9]{3}){1,5})", text.strip()):
-        raise argparse.ArgumentTypeError(f"{quote(text)} is not a whole number of samples")
+        raise argparse.ArgumentTypeError(f"{quote(text)} is not a whole number of samples{hint}")
     return int(text.replace(",", ""))
 
 

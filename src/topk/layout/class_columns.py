@@ -12,6 +12,7 @@ from topk.classes import Classes
 from topk.errors import InputError, examples
 from topk.names import Role, marks_scores, role
 
+_ENDS = 100
 _ROUNDING = 0.021  # how far probabilities rounded to two places may miss 1
 _AFFIXES = re.compile(r"^[a-z]+(?:[_ .:(/\[-]|(?=[0-9]+$))"), re.compile(r"[_ .:-][a-z]+$")
 
@@ -28,13 +29,10 @@ def class_columns(classes: Classes, head: Array, integer: Array, labels: Sequenc
     is_label[found[found >= 0]] = True
     if (family := _family(names, labels)) is not None and not (is_label & ~family).any():
         return family
-    # Numbered names (`class_7`) are classes, whatever their stem; pandas calls its index `Unnamed: 0`.
-    reserved = ~is_label & np.array(
-        [
-            name.startswith(("Unnamed", "level_0")) or (not name[-1:].isdigit() and role(name) != Role.UNKNOWN)
-            for name in names
-        ]
-    )
+    reserved = np.zeros(len(names), bool)
+    # Among hundreds of scores, other columns stand at the ends or hold integers.
+    for column in {*range(len(names))[:_ENDS], *range(len(names))[-_ENDS:], *np.flatnonzero(integer).tolist()}:
+        reserved[column] = not is_label[column] and _is_reserved(names[column])
     head = head[~np.isnan(head[:, ~reserved]).any(axis=1)]
     if not len(head) or (~reserved).sum() < 1:
         return np.asarray(~reserved)
@@ -54,6 +52,11 @@ def class_columns(classes: Classes, head: Array, integer: Array, labels: Sequenc
             "Name the score columns with `columns=LIST`, with or without it.",
         )
     return np.asarray(~odd)
+
+
+def _is_reserved(name: str) -> bool:
+    """Numbered names such as `class_7` are classes whatever their stem, apart from those of pandas' index."""
+    return name.startswith(("Unnamed", "level_0")) or (not name[-1:].isdigit() and role(name) != Role.UNKNOWN)
 
 
 def _indexed(labels: Sequence[str], is_label: Array, reserved: Array, rows: int) -> Array:

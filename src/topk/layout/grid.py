@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,7 @@ class Grid:
         decimal_comma = any(_COMMA_NUMBER.fullmatch(cell) and not THOUSANDS[","].fullmatch(cell) for cell in commas)
         shape = len(rows), max([width, *map(len, rows)])
         kinds, values = np.zeros(shape, np.int8), np.full(shape, np.nan)
+        of_text = lru_cache(4096)(partial(_classify, decimal_comma=decimal_comma))
         for index, row in enumerate(rows):
             for start in range(0, len(row), 64):
                 cells = row[start : start + 64]
@@ -60,7 +61,10 @@ class Grid:
                 if set(map(type, cells)) == {str} and _PLAIN_FLOATS.fullmatch("\0".join(cells) + "\0"):
                     kinds[some], values[some] = Cell.FLOAT, cells
                 else:
-                    kinds[some], values[some] = zip(*(_classify(cell, decimal_comma) for cell in cells), strict=True)
+                    kinds[some], values[some] = zip(
+                        *(of_text(cell) if type(cell) is str else _classify(cell, decimal_comma) for cell in cells),
+                        strict=True,
+                    )
         return Grid(rows, kinds, values, decimal_comma)
 
     def __len__(self) -> int:

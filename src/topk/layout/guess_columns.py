@@ -8,9 +8,8 @@ import numpy as np
 
 from topk.errors import quote
 from topk.layout.candidates import NAME_THEM, Candidates
+from topk.layout.survey import MANY_COLUMNS
 from topk.names import Role, numbered
-
-_MANY = 200  # columns, in which no one keeps a list in a cell
 
 
 def named_guesses(among: Candidates, plain: list[int]) -> list[int]:
@@ -54,7 +53,7 @@ def unnamed_guesses(among: Candidates, plain: list[int]) -> list[int]:
         if len(runs) > 1:
             raise survey.refusal(f"any of {survey.titles(f[0][1] for f in runs)} may start the guesses", NAME_THEM)
         return _in_order(among, runs[0], [f for f in families_of(among, plain) if len(f) == 1])
-    if len(plain) > _MANY:
+    if len(plain) > MANY_COLUMNS:
         return plain
     related = [column for column in plain if survey.overlaps([column], among.labels)]
     lists = [column for column in related or plain if _holds_lists(among, column)]
@@ -84,7 +83,7 @@ def families_of(among: Candidates, columns: Sequence[int]) -> list[list[tuple[in
 def _holds_lists(among: Candidates, column: int) -> bool:
     """`great white` among other guesses is one label, unless its parts are true labels."""
     survey = among.survey
-    if survey.table.width > _MANY and not survey.head.lists[column]:
+    if survey.table.width > MANY_COLUMNS and not survey.head.lists[column]:
         return False
     mark = survey.label_columns([column], among.labels).delimiter
     parts = {part.strip() for text in survey.head.texts(column) if mark and mark in text for part in text.split(mark)}

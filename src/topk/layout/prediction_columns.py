@@ -1,6 +1,5 @@
 """Decide which columns hold the predictions, and whether they are scores or guesses."""
 
-
 import numpy as np
 
 from topk.arrays import Array
@@ -42,7 +41,8 @@ def find_predictions(among: Candidates) -> Predictions:
     raise survey.refusal(
         f"no {'guesses' if among.mode == 'ranked' else among.mode or 'scores or guesses'} "
         f"were found among {survey.titles(survey.columns)}",
-        f"If this file has no true labels, pass `truth=FILE`. {NAME_THEM}",
+        f"If this file has no true labels, pass `truth=FILE`. {NAME_THEM}"
+        + " Or change `mode=MODE`." * bool(among.mode),
     )
 
 

@@ -23,7 +23,10 @@ def score_matrix(among: Candidates, columns: list[int], guesses: list[int]) -> P
     # The scores of the top few are not those of all classes.
     lists = [c for c in lists if among.chosen or not re.match(r"(?i)top.?[0-9k]", survey.names[c])]
     named = [column for column in lists if survey.role(column) in (Role.SCORE, Role.GUESS)]
-    numeric = [c for c in columns if head.numeric[c] or _is_empty_class(among, c)]
+    # A class whose first scores are all missing is still a class, so that the gaps are reported.
+    blank = np.flatnonzero((head.kinds <= Cell.ABSENT).all(axis=0)).tolist()
+    empty_classes = {c for c in blank if among.chosen or head.filled[c] or survey.names[c] in among.labels}
+    numeric = [c for c in columns if head.numeric[c] or c in empty_classes]
     if named or (lists and not guesses and not head.fractional[numeric].sum() > 1):
         return _matrix_in_lists(among, named or [c for c in lists if survey.holds_scores(c)] or lists)
     if len(numeric) < 2:
@@ -84,13 +87,6 @@ def _matrix_in_lists(among: Candidates, columns: list[int]) -> Predictions | Non
         return None
     refuse_distances(among, columns[:1])
     return Predictions(None, (columns[0],), len(lists.rows[0]), classes)
-
-
-def _is_empty_class(among: Candidates, column: int) -> bool:
-    """A class whose first scores are all missing is still a class, so that the gaps are reported."""
-    survey = among.survey
-    wanted = among.chosen or survey.head.filled[column] or survey.names[column] in among.labels
-    return bool(wanted and (survey.head.kinds[:, column] <= Cell.ABSENT).all())
 
 
 def _holds_numbers(among: Candidates, column: int) -> bool:

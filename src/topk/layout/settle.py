@@ -119,6 +119,9 @@ def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFil
     if other and survey.table.names is None and _repeats_the_truth(survey, free, other):
         free = free[1:]
     ids = [column for column in survey.ids(free) if survey.names[column] not in labels]
+    if truth and not survey.table.names and free and free[0] < truth.columns[0]:
+        # The truth was named because something else comes first.
+        ids = free[:1] * (survey.counts_rows(free[0]) or truth_columns.looks_like_ids(survey, free[0]))
     if other and layout.id is None and free:
         ids = _ids_to_join(survey, free, ids, other) or ids
     rest = [column for column in free if column not in ids]

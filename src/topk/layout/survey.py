@@ -15,6 +15,8 @@ from topk.layout.options import Column
 from topk.names import Role, role
 from topk.spelling import as_text, clean, loose
 
+MANY_COLUMNS = 200
+"""In a table wider than this, no cell is taken for a list unless it has brackets."""
 _ROW_INDEX = re.compile(r"(?i)|unnamed: ?0.*|index|idx|level_0|row|#|x|\.\.\.1")
 
 
@@ -118,8 +120,10 @@ class Survey:
 
     def entries(self, column: int) -> Grid | None:
         """For a column of lists in brackets, or of several numbers in a cell: the lists."""
+        if self.head.numeric[column] or (self.table.width > MANY_COLUMNS and not self.head.lists[column]):
+            return None
         if column not in self._entries:
-            cells = [] if self.head.numeric[column] else self.head.cells(column)
+            cells = self.head.cells(column)
             spaced = [
                 items(cell, ANY_DELIMITER)
                 for cell in cells[:20]
@@ -147,7 +151,7 @@ class Survey:
 
     def labels(self, source: LabelColumns) -> list[str]:
         """The labels in the head, in no order."""
-        cells = chain.from_iterable(map(self.head.cells, source.columns))
+        cells = chain.from_iterable(map(self.head.cells, source.columns[:1000]))
         if source.marks is not None:
             return list(source.marks)
         if source.listed:

@@ -24,7 +24,7 @@ def beside_predictions(survey: Survey, free: list[int], wanted: Column | None) -
     if wanted is not None:
         return [survey.require(wanted, "truth_column")]
     if survey.table.names is None and free and not survey.holds_scores(free[0]):
-        if _looks_like_ids(survey, free[0]):
+        if looks_like_ids(survey, free[0]):
             raise survey.refusal(
                 f"the first column ({examples(survey.head.texts(free[0]), 2)}) looks like ids, not true labels",
                 "Give the true labels with `truth=FILE`, or their column with `truth_column=COL`.",
@@ -198,13 +198,13 @@ def _by_content(survey: Survey, free: list[int]) -> list[int]:
     if (
         len(unnamed) == len(survey.columns) > 1
         and not survey.head.numeric[unnamed].all()
-        and not _looks_like_ids(survey, unnamed[0])
+        and not looks_like_ids(survey, unnamed[0])
     ):
         return unnamed[:1]
     if all(name.isdecimal() for name in survey.names if name) and survey.table.names:
         # pandas' default header says nothing, so the rule for no header holds.
         first = next((column for column in free if survey.names[column]), None)
-        return [] if first is None or survey.head.numeric[first] or _looks_like_ids(survey, first) else [first]
+        return [] if first is None or survey.head.numeric[first] or looks_like_ids(survey, first) else [first]
     predicted = [
         c for c in unnamed[:100] if _is_predicted(survey, c, [other for other in survey.columns if other != c])
     ]
@@ -214,7 +214,7 @@ def _by_content(survey: Survey, free: list[int]) -> list[int]:
     return found if len(found) == 1 else []
 
 
-def _looks_like_ids(survey: Survey, column: int) -> bool:
+def looks_like_ids(survey: Survey, column: int) -> bool:
     """File names; or values such as `q17` that are all different and unlike every guess."""
     texts = survey.head.texts(column)
     guesses = {
@@ -227,7 +227,7 @@ def _looks_like_ids(survey: Survey, column: int) -> bool:
     if not texts or not survey.is_unique(column):
         return are_file_names(texts) and guesses.isdisjoint(texts)
     if survey.head.numeric[column]:
-        rising = len(texts) > 4 and bool(guesses) and bool((np.diff(survey.head.values[:, column]) > 0).all())
+        rising = len(texts) > 2 and bool(guesses) and bool((np.diff(survey.head.values[:, column]) > 0).all())
         return rising and (
             not any(map(is_integer, guesses)) or (len(texts) >= 20 and 5 * recurrences(survey, column) < len(texts))
         )

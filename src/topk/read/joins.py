@@ -14,6 +14,8 @@ from topk.read import table
 from topk.read.id_index import IdIndex
 from topk.read.parts import Part, by_id, joined
 
+_HEADING = " If the first line is a heading (pandas writes 0), name it with `truth_column=COL`."
+
 
 class ByPosition:
     """Streams the true labels beside the predictions."""
@@ -43,8 +45,8 @@ class ByPosition:
             raise InputError(
                 f"{predictions} has {plural(self._wanted, 'sample')} "
                 f"but {self._name} has {plural(found, 'true label')}",
-                "Rows are paired by position, so give one label per sample, or an id column in both files. "
-                "If the labels have an unusual heading, name it with `truth_column=COL`: pandas may have written 0.",
+                "Rows are paired by position, so give one label per sample, or an id column in both files."
+                + _HEADING * (found == self._wanted + 1),
             )
         return iter(())
 

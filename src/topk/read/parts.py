@@ -16,6 +16,9 @@ from topk.read.table import Block, Needs, Table
 from topk.scores import Scores
 from topk.spelling import clean_all
 
+# A workbook gives its error values as empty cells, and so should text that was copied from one.
+_NO_LABEL = frozenset({"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"})
+
 
 @dataclass(frozen=True)
 class Part:
@@ -101,7 +104,10 @@ def _labels(block: Block, source: LabelColumns) -> Labels:
 
 def _truth(block: Block, source: LabelColumns) -> Labels:
     if source.marks is None:
-        return _labels(block, source).without("")
+        labels = _labels(block, source)
+        for blank in _NO_LABEL.intersection(labels.names or ()):
+            labels = labels.without(blank)
+        return labels
     width = len(source.marks)
     marks = (
         block.matrix(source.columns[0], width).read(slice(0, len(block)))

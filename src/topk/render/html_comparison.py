@@ -31,7 +31,7 @@ def view(comparison: "Comparison") -> Html:
     return join(
         map(html.alarm, models.values()),
         tag("div", figures, class_="headline"),
-        (_verdict(pair[-1], several=len(pairs) > 1) for pair in pairs),
+        (_verdict(rung, several=len(pairs) > 1) for pair in pairs for rung in dict.fromkeys((pair[0], pair[-1]))),
         (_caveats(name, result, k) for name, result in models.items()),
         tag("section", tag("h2", "Accuracy"), table("Accuracy", ["Model", *(f"Top-{k}" for k in few(rungs))], rows)),
         (_pair(pair, confidence, adjusted=len(pairs) > 1) for pair in pairs),
@@ -84,6 +84,8 @@ def _pair(every: list["Pair"], confidence: float, adjusted: bool) -> Html:
     rows = (row(f"{pair.k:,}", *cells) for pair, *cells in zip(pairs, *columns.values(), strict=True))
     first = pairs[0]
     remark = f"Differences in percentage points; {METHODS[first.method]}. Only A counts the hits that B misses."
+    if any(not pair.significant and pair.interval[0] * pair.interval[1] > 0 for pair in pairs):
+        remark += " The verdict follows the test, which is a little more cautious than the interval."
     if len(pairs) < len(every):
         remark += f" These are {len(pairs)} of {len(every):,} rungs; the JSON output has all."
     return tag(

@@ -84,7 +84,6 @@ def _why(result: "Result") -> Section:
     few, many = result.hits[small], result.hits[large]
     return f"Why top-{small} hits are not added to top-{large} hits", [
         f"A true label that {_within(small)} is also among the first {large:,}.",
-        f"So the {amount(few)} top-{small} hits are already part of the {amount(many)} top-{large} hits, "
-        f"which are {amount(few)} + {amount(many - few)} more.",
+        f"So C_{small} is already part of C_{large}: {amount(many)} = {amount(few)} + {amount(many - few)} more.",
         f"Adding {amount(few)} + {amount(many)} would count those samples twice.",
     ]

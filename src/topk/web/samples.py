@@ -46,7 +46,7 @@ class FirstSamples:
         counted = plural(self._samples, "sample")
         return fold(
             "Samples",
-            f"the first {MOST_SAMPLES} of {counted}" if self._samples > MOST_SAMPLES else counted,
+            f"up to {MOST_SAMPLES} of {counted}" if self._samples > MOST_SAMPLES else counted,
             tag("label", only_misses, f"Misses only ({self._misses:,})", class_="switch"),
             table("Samples", headings, rows, "tall samples"),
             tag("p", " ".join(filter(None, remarks)), class_="remark") if any(remarks) else None,

@@ -108,8 +108,17 @@ function applyFix({ option, value }) {
   update();
 }
 
+// An example replaces what was typed, which then gets a button of its own.
+function keepOwnText() {
+  const buttons = [...byId("examples").querySelectorAll("button")];
+  if (!editor.text.trim() || buttons.some((button) => button.dataset.text === editor.text)) return;
+  const own = byId("own-text") ?? byId("examples").appendChild(buttons[0].cloneNode());
+  Object.assign(own, { id: "own-text", textContent: "Your text" }).dataset.text = editor.text;
+}
+
 const actions = {
   text({ text }) {
+    keepOwnText();
     predictions.reset();
     slots.clear();
     editor.text = text;
