@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 _WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _SAVETXT_FLOAT = re.compile(r"-?[0-9]\.[0-9]+e\+[0-9]{2}")
@@ -48,6 +49,7 @@ def as_labels(values: Iterable[object]) -> list[str]:
     )
 
 
+@lru_cache(maxsize=1 << 15)  # a file's blocks mostly share their labels
 def loose(label: str) -> str:
     """What a label shares with the same one in another letter case, number spelling or kind of space."""
     # Wide letters and no-break spaces look like the plain ones.

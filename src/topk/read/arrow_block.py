@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow
 from pyarrow import types
 
 from topk.arrays import Array
 from topk.errors import Where
-from topk.labels import Labels, share_names
+from topk.labels import Labels
 from topk.python_labels import labels_of_array
 from topk.read.cell_block import CellBlock, matrix_of
 from topk.scores import Scores, plain
@@ -30,15 +31,18 @@ class ArrowBlock:
         return self._cells.texts(column)
 
     def labels(self, columns: Sequence[int], onward: bool = False) -> Labels:
-        found = [labels for column in columns if (labels := _encode(self.columns[column])) is not None]
-        if len(found) < len(columns):
+        arrays = [self.columns[column] for column in columns]
+        if len({array.type for array in arrays}) > 1:
             return self._cells.labels(columns)
-        found = share_names(found)
-        return Labels(np.column_stack([labels.codes for labels in found]).reshape(-1), found[0].names, width=len(found))
+        # Joined, the columns share one dictionary.
+        if (labels := _encode(pyarrow.concat_arrays(arrays))) is None:
+            return self._cells.labels(columns)
+        codes = np.ascontiguousarray(labels.codes.reshape(len(columns), -1).T, np.intp)
+        return Labels(codes.reshape(-1), labels.names, width=len(columns))
 
     def label_lists(self, column: int, delimiter: str | None) -> Labels:
         if (lists := _lists(self.columns[column])) is not None and (labels := _encode(lists[0])) is not None:
-            return labels.in_rows(lists[1])
+            return replace(labels, codes=labels.codes.astype(np.intp, copy=False)).in_rows(lists[1])
         return self._cells.label_lists(column, delimiter)
 
     def numbers(self, columns: Sequence[int]) -> Array:
@@ -78,6 +82,7 @@ def _lists(array: Any) -> tuple[Any, Array] | None:
 
 
 def _encode(array: Any) -> Labels | None:
+    """A label per entry, with codes of any integer type. None for types that need more care."""
     if types.is_string(array.type) or types.is_large_string(array.type) or types.is_string_view(array.type):
         array = array.dictionary_encode(null_encoding="encode")
     if types.is_dictionary(array.type):
@@ -88,8 +93,10 @@ def _encode(array: Any) -> Labels | None:
             values = [names[int(code)].as_py() if code < len(names) else None for code in used.tolist()]
         else:
             values = names.to_pylist() + [None] * bool(indices.null_count)
-        return Labels.of_values(codes.astype(np.intp), ["" if value is None else value for value in values])
+        return Labels.of_values(
+            codes.astype(np.intp) if codes.dtype.kind == "f" else codes,
+            ["" if value is None else value for value in values],
+        )
     if not _is_number(array) or array.null_count:
         return None
-    labels = labels_of_array(_values(array))
-    return replace(labels, codes=labels.codes.astype(np.intp, copy=False))
+    return labels_of_array(_values(array))

@@ -17,7 +17,7 @@ from topk.read.frame_block import FrameBlock, Vocabulary
 from topk.read.rows_table import Rows
 from topk.read.table import Block, Needs
 
-WIDE = 500
+WIDE = 3000
 """From this many score columns on, Polars is faster when it reads them all as one."""
 
 
@@ -65,7 +65,7 @@ class FastParser:
             return None
 
     def _parse_wide(self, chunk: bytes, where: Where) -> Block | None:
-        """Cut the few other cells off each line, and read the separators between the scores as line ends."""
+        """Cut the few other cells off each line, and put every score on a line of its own."""
         mark, count = self._separator.encode(), len(self._floats)
         before, after = self._floats[0], self._width - 1 - self._floats[-1]
         middles, others = [], []
@@ -80,7 +80,7 @@ class FastParser:
             middles.append(middle)
             others.append(mark.join([*first, middle[: middle.find(mark)], *last]))
         scores = self._read(
-            mark.join(middles), {"0": pl.Float64}, separator="\x1f", quote_char=None, eol_char=self._separator
+            mark.join(middles).replace(mark, b"\n"), {"0": pl.Float64}, separator="\x1f", quote_char=None
         )
         if scores is None or scores.height != len(middles) * count or scores.to_series().null_count():
             return None

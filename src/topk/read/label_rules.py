@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -114,11 +115,9 @@ def _refuse_wrapped(truth: Labels, guesses: Labels, spaced: bool, where: Where) 
     """A miss that would be a hit if `cat|dog`, `cat (60%)` or `b'cat'` were taken apart, on either side."""
     for outer, inner, at_spaces in ((guesses, truth, False), (truth, guesses, spaced)):
         names = outer.names or ()
-        suspects = [
-            code for code, name in enumerate(names) if not name.isalnum() and (" " in name or _WRAPPING.search(name))
-        ]
-        known = set(inner.as_names().names or ()) if suspects else set()
-        parts = {code: found for code in suspects if (found := _labels_within(names[code], known, at_spaces))}
+        known = set(inner.as_names().names or ())
+        pieces = {code: found for code, found in enumerate(map(_pieces, names)) if found}
+        parts = {code: found for code in pieces if (found := _labels_within(*pieces[code], known, at_spaces))}
         for position in np.flatnonzero(np.isin(outer.codes, list(parts))).tolist() if parts else ():
             row, code = outer.row_of(position), outer.codes[position]
             ours, theirs = (set(side.take(slice(row, row + 1)).used()) for side in (outer, inner))
@@ -132,13 +131,17 @@ def _refuse_wrapped(truth: Labels, guesses: Labels, spaced: bool, where: Where) 
                 )
 
 
-def _labels_within(name: str, known: set[str], at_spaces: bool) -> set[str]:
+@lru_cache(maxsize=1 << 15)
+def _pieces(name: str) -> tuple[frozenset[str], tuple[str, ...]] | None:
+    """What stands between the marks in a name, and its words. None for a single word without marks."""
+    between, words = frozenset(map(str.strip, _WRAPPING.split(name))) - {name, ""}, tuple(name.split())
+    return (between, words) if between or len(words) > 1 else None
+
+
+def _labels_within(between: frozenset[str], words: tuple[str, ...], known: set[str], at_spaces: bool) -> set[str]:
     """Spaces are usual within a label, so they split one only if all its words are labels, or if told to."""
-    words = name.split()
-    split = (
-        words if at_spaces or (len(words) > 2 and known.issuperset(words)) else map(str.strip, _WRAPPING.split(name))
-    )
-    return known.intersection(split) - {name, ""}
+    split = len(words) > 1 and (at_spaces or (len(words) > 2 and known.issuperset(words)))
+    return known.intersection(words if split else between)
 
 
 def _word_among_indices(truth: Labels, where: Where) -> InputError:
