@@ -1,8 +1,8 @@
 """The command on files, as a whole process with its recount, beside the script that a user would write.
 
-python benchmarks/files.py FOLDER [--memory] [CASE ...]
+python benchmarks/files.py FOLDER [--memory | --start] [CASE ...]
 
-Input is made in FOLDER and kept. `--memory` runs the command alone, at 200 MB and at 2 GB.
+Input is made in FOLDER and kept. `--memory` runs the command alone, at 200 MB and at 2 GB; `--start` on ten rows.
 """
 
 import compileall
@@ -56,7 +56,8 @@ MEMORY = {
     "scores.npy": (50_000, 1000),
     "scores.npz": (50_000, 1000),
     "scores.safetensors": (50_000, 1000),
-    "scores.parquet": (500_000, 100),
+    "narrow.parquet": (2_500_000, 20),
+    "wide.parquet": (50_000, 1000),
 }
 
 
@@ -148,12 +149,22 @@ def memory(folder, names):
         cells = []
         for copies in (1, 10):
             path = made(folder, name, *MEMORY[name], copies)
-            start = time.perf_counter()
+            began = time.perf_counter()
             peak = topk(path)[1]
-            cells += [path.stat().st_size // 10**6, f"{time.perf_counter() - start:.1f}", f"{peak:.0f}"]
+            cells += [path.stat().st_size // 10**6, f"{time.perf_counter() - began:.1f}", f"{peak:.0f}"]
         for big in (path, truth_of(path)):
             big.unlink(missing_ok=True)
         row(name, *cells)
+
+
+def start(folder, names):
+    heading("ten rows", "topk", 'python -c "import numpy"', "ratio")
+    for name in names or ["scores.csv", "scores.npz", "ranked.jsonl", "scores.parquet"]:
+        path = made(folder, name, 10, None if "ranked" in name else 10)
+        ours, bare = race(
+            {"topk": lambda p=path: topk(p), "numpy": lambda p=path: script("import numpy", p)}, 21
+        ).values()
+        row(name, f"{ours:.3f}", f"{bare:.3f}", f"{ours / bare:.1f}x")
 
 
 if __name__ == "__main__":
@@ -161,4 +172,5 @@ if __name__ == "__main__":
     compileall.compile_dir(Path(importlib.util.find_spec("topk").origin).parent, quiet=1)
     print(f"Median seconds; {machine()}")
     Path(sys.argv[1]).mkdir(exist_ok=True)
-    (memory if "--memory" in sys.argv else speed)(Path(sys.argv[1]), [n for n in sys.argv[2:] if n != "--memory"])
+    job = memory if "--memory" in sys.argv else start if "--start" in sys.argv else speed
+    job(Path(sys.argv[1]), [name for name in sys.argv[2:] if not name.startswith("--")])

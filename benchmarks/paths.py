@@ -55,7 +55,10 @@ def score_paths(truth, scores):
             ours(tokens, logits, shift=True, ignore_index=-100),
             lambda: by_torch(tokens[:, 1:], logits[:, :-1]),
         ),
-        "pandas, text labels": (ours(text, frame), lambda: by_torch(frame.columns.get_indexer(text), frame.to_numpy(copy=True))),
+        "pandas, text labels": (
+            ours(text, frame),
+            lambda: by_torch(frame.columns.get_indexer(text), frame.to_numpy(copy=True)),
+        ),
         "Polars, text labels": (ours(pl.Series(text), polars_frame), None),
         "list of text labels": (ours(text.tolist(), scores, classes=names), None),
         "two true labels": (ours(several, scores, ignore_index=-1), None),

@@ -132,6 +132,12 @@ ARRAYS = {
     "dict.pt": lambda path: torch.save(TENSORS, path),
     "tuple.pt": lambda path: torch.save(tuple(TENSORS.values()), path, _use_new_zipfile_serialization=False),
     "x.safetensors": lambda path: safetensors.torch.save_file(TENSORS, path, {"about": "a test"}),
+    "wide.parquet": lambda path: (
+        pd.DataFrame(np.pad(LOGITS, ((0, 0), (0, 90)), constant_values=-9))
+        .add_prefix("p.")
+        .assign(label=pd.Categorical(LABELS.astype(str)))
+        .to_parquet(path, row_group_size=25)
+    ),
     "list.parquet": lambda path: pd.DataFrame({"label": LABELS, "logits": list(LOGITS.astype("f4"))}).to_parquet(path),
     "array.parquet": lambda path: pl.DataFrame({"label": LABELS, "logits": LOGITS}).write_parquet(path),
     "guesses.arrow": lambda path: pl.DataFrame({"label": WORDS[LABELS], "top": WORDS[TOP].tolist()}).write_ipc(path),
