@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -321,6 +322,15 @@ def test_bad_input_is_reported_under_a_1_gb_cap(tmp_path):
         2,
         "topk: p.csv, line 300002: there are more than 4,000,000 classes",
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_reading_works_after_a_fork(tmp_path):
+    (tmp_path / "p.csv").write_text("label,a,b\n" + "a,0.25,0.75\n" * 200_000)
+    assert topk.evaluate_file(tmp_path / "p.csv").n == 200_000
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(topk.evaluate_file, [tmp_path / "p.csv"]).get(timeout=60).n == 200_000
 
 
 def outcome(path, **options):

@@ -1,16 +1,15 @@
 """CSV, TSV and space-separated text."""
 
 import csv
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from itertools import islice
 
 from topk.errors import InputError
 from topk.layout.options import Reading
 from topk.read.dialect import Dialect, detect
+from topk.read.polars_guard import polars_can_run
 from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
 from topk.read.table import Block, Needs, Table
 from topk.read.text import Text
@@ -64,17 +63,6 @@ def _check_width(line: str, dialect: Dialect, text: Text, number: int) -> None:
         )
 
 
-def _polars_can_run() -> bool:
-    """Polars reserves gigabytes of addresses, and ends the process where a limit such as `ulimit -v` forbids that."""
-    if sys.platform == "emscripten" or not find_spec("polars"):
-        return False
-    if sys.platform == "win32":
-        return True
-    import resource  # noqa: PLC0415
-
-    return not 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < 8 << 30
-
-
 def _bad_quotes(place: str, error: object = "") -> InputError:
     if "field limit" in str(error):
         return InputError("a cell is longer than 64 million characters", "Check the separator and the quotes.", place)
@@ -91,7 +79,7 @@ def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[
         text.put_back(b"".join(lines[above:]))
     fast = None
     while chunk := _whole_records(text):
-        if fast is None and len(chunk) >= FAST_FROM and _polars_can_run():
+        if fast is None and len(chunk) >= FAST_FROM and polars_can_run():
             from topk.read.fast_csv import FastParser  # noqa: PLC0415
 
             fast = FastParser(dialect, rows, needs)
