@@ -110,7 +110,7 @@ class Diagnosis:
             ]
         if size >= 20 and not chance:
             some = (with_names(Labels(side[:99], labels.names), kind, spec).used() for side in (guess, truth))
-            shown = " and the true labels ".join(f"({examples(side, 3)})" for side in some)
+            shown = " and the true labels ".join(f"({examples(sorted(side), 3)})" for side in some)
             return [Note("at-chance", f"The best guesses {shown} have nothing in common. Check how each is written.")]
         if size >= 50 and hits <= chance * size + 3 * math.sqrt(chance * size) + 1:
             return [

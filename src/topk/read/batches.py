@@ -91,7 +91,9 @@ class Batches:
                     for part in gather(parts, name_of(path)) if layout.found.long else parts:
                         yield pairing.join(part) if pairing else part, layout
             if pairing:
-                for part in pairing.finish(name_of(self._paths[0]) if len(self._paths) == 1 else "the set of shards"):
+                name = name_of(self._paths[0]) if len(self._paths) == 1 else "the set of shards"
+                name += " (where an empty line is a sample)" * ("fastText" in table_of(layout).details)
+                for part in pairing.finish(name):
                     yield part, layout
                 self.notes, self.unpaired = pairing.notes, self.unpaired + pairing.strays
 
