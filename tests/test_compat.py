@@ -1,5 +1,6 @@
 """The replacement function against scikit-learn itself."""
 
+import re
 import subprocess
 import sys
 import warnings
@@ -112,4 +113,4 @@ sys.exit(status)
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout[-3000:] + run.stderr[-1000:]
-    assert "47 passed" in run.stdout
+    assert int(re.search(r"([0-9]+) passed", run.stdout)[1]) >= 47

@@ -3,7 +3,6 @@
 import re
 from enum import Enum
 from functools import lru_cache
-from os.path import commonprefix
 
 
 class Role(Enum):
@@ -91,14 +90,19 @@ def numbered(name: str) -> tuple[str, int] | None:
     return (f"{match[1]}#{match[3]}".lower(), int(match[2])) if match and not _RUN.search(match[1]) else None
 
 
+def _common_start(texts: list[str]) -> str:
+    first, last = min(texts), max(texts)
+    return first[: next((at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), None)]
+
+
 def affixes(names: list[str]) -> tuple[str, str]:
     """The whole words that all names start and end with, like `prob_` in `prob_cat` and `prob_dog`."""
     if len(names) < 2:
         return "", ""
-    if len(names) > 50 and affixes([*names[:25], *names[-25:]]) == ("", "") and not commonprefix(names[:50]):
+    if len(names) > 50 and affixes([*names[:25], *names[-25:]]) == ("", "") and not _common_start(names[:50]):
         return "", ""
     lowered = list(map(str.lower, names))
-    start, end = commonprefix(lowered), commonprefix([name[::-1] for name in lowered])[::-1]
+    start, end = _common_start(lowered), _common_start([name[::-1] for name in lowered])[::-1]
     prefix = match[0] if (match := re.match(r".*[\W_]", start)) else ""
     if word := re.match(r"[^\W\d]+", start[len(prefix) :]):
         rests = [name[len(prefix) + word.end() :] for name in lowered]
