@@ -28,8 +28,9 @@ def open_arrow(source: Source, reading: Reading) -> Table:
     first = next(batches(None, None, HEAD_ROWS), None)
     if first is None:
         raise NoSamples("there are no rows", "Check that the predictions were saved.", source.name)
+    size = len(first.serialize())
     # Enough for a block to be worth its overhead, however wide the rows are.
-    rows = max(1, min(250_000, table.BLOCK_BYTES * len(first) // max(1, first.nbytes)))
+    rows = max(1, min(250_000, table.BLOCK_BYTES * len(first) // max(1, size)))
 
     def located(columns: list[int] | None, labels: Sequence[int] = ()) -> Iterator[tuple[Any, Any]]:
         done = 0
@@ -53,7 +54,7 @@ def open_arrow(source: Source, reading: Reading) -> Table:
             yield ArrowBlock(len(batch), dict(zip(columns, batch.columns, strict=True)), where)
 
     names = ["" if name.startswith("__index_level_") else name for name in clean_all(list(first.schema.names))]
-    head = first.slice(0, head_rows(max(len(names), first.nbytes // (8 * len(first)))))
+    head = first.slice(0, head_rows(max(len(names), size // (8 * len(first)))))
     with parsing(source.name, "file"):
         rows_of_head = list(zip(*(column.to_pylist() for column in head.columns), strict=True))
     return Table(source.name, names, Grid.of(rows_of_head), blocks=read)
