@@ -73,6 +73,7 @@ SAME = {
     "suffix": ("y,dog_prob,cat_prob,fox_prob,entropy\n" + beside(SCORES, [0.9, 0.8, 0.7, 0.6]),),
     "wrapped names": ("y,P(dog),P(cat),P(fox)\n" + SCORES,),
     "numbered from 1": ("y,V1,V2,V3\n" + beside([2, 1, 3, 1], BARE),),
+    "numbered from 1, labels from 0": ("y,V1,V2,V3\n" + INDEXED,),
     "counted from 1": (beside([2, 1, 3, 1], BARE), "--label-base 1"),
     "extras beside probabilities": ("id,label,dog,cat,fox,confidence,correct,weight,size\n" + beside(IDS, SCORES, [0.7, 0.6, 0.5, 0.8], [1, 0, 0, 1], [0.5, 1, 2, 1], [0.31, 0.5, 0.22, 0.9]),),
     "flag beside probabilities": ("label,dog,cat,fox,blurry\n" + beside(SCORES, [1, 0, 0, 1]),),
@@ -202,6 +203,7 @@ REFUSED = {
     "row numbers for truth": ("".join(f"{n},70,80,90\n" for n in range(30)), "", {}, "--truth"),
     "spaced lists that start late": ("label,pred\n" + "a,a\nb,b\nc,c\n" * 99 + "a,b a c\n", "", {}, "line 299.*one label"),
     "a colon after the truth": ("dog: bee, owl, dog\nfox: ant, fox, owl\n", "", {}, "line 1.*one label"),
+    "share beside two rows of probabilities": ("label,a,b,c\na,0.3,0.7,0.9\nb,0.4,0.6,0.8\n", "", {}, "'c'"),
     "open quote": (RANKED + 'cat,"dog\n' + RANKED, "", {}, "line 5.*quote"),
     "two stray quotes": (RANKED + 'cat,"dog\n' + RANKED + 'cat,"dog\n', "", {}, "line 5.*quote"),
     "argsort": ("1,1,0,2\n0,1,0,2\n", "", {}, "--mode"),
@@ -267,6 +269,7 @@ def test_refusals_name_the_cause(run, parser, case):
     [
         ("true,p1,p2\nNA,NA,ZA\nNone,None,ZA\nnull,NA,null\nC#,C,C#\n", 4, [2, 4]),
         ("y,top1,top2,score1,score2\na,b,a,0.6,0.4\nb,b,,0.9\n", 2, [1, 2]),
+        ("label,index\n7,7\n9,7\n", 2, [1, 1]),
         ("true,false,true\nfalse,false,true\n", 2, [1, 2]),
         ("key,lock,key\nfile,file,key\n", 2, [1, 2]),
         ("class_3,class_1,class_3\nclass_1,class_1,class_2\n", 2, [1, 2]),

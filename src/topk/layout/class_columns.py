@@ -44,7 +44,7 @@ def class_columns(classes: Classes, head: Array, integer: Array, labels: Sequenc
         odd = _unlike_the_rest(head, integer, is_label | _indexed(labels, is_label, reserved, len(head)), reserved)
         odd |= _never_negative(head, is_label, labels) if len(head) >= 20 else False
         if whole is not None and np.abs(head[:, whole].sum(axis=1) - 1).max() < 1e-9:
-            odd |= ~whole & (head > 1).all(axis=0)
+            odd |= ~whole & ((head > 1).all(axis=0) | (len(head) > 1))
     if (doubtful := odd & ~reserved).any():
         raise InputError(
             f"the column {examples(np.array(names)[doubtful])} is never a true label here "
@@ -112,8 +112,8 @@ def _probabilities(head: Array, integer: Array, is_label: Array, reserved: Array
         kept = possible & ~reserved & ~flags
         surplus = shares[:, kept].sum(axis=1, keepdims=True) - 1
         extra = kept & ~is_label & (np.abs(shares - surplus) <= _ROUNDING).all(axis=0)
-        # Among a few rows, some column of independent scores may match the surplus by chance.
-        if extra.sum() == 1 and len(head) >= 3 and _sum_to_one(shares[:, kept & ~extra]):
+        # In one row, some column of independent scores may match the surplus by chance.
+        if extra.sum() == 1 and len(head) > 1 and _sum_to_one(shares[:, kept & ~extra]):
             return np.asarray(kept & ~extra)
     return None
 

@@ -48,6 +48,8 @@ def score_matrix(among: Candidates, columns: list[int], guesses: list[int]) -> P
     ):
         return None
     classes = Classes(tuple(names)) if survey.table.names else None
+    if classes and "0" in among.labels and list(classes.bare) == [str(n + 1) for n in range(len(names))] != names:
+        classes = Classes(classes.names, literal=True)  # `V1, V2` beside labels from 0 only number the columns
     if guesses and not _explains(among, classes, values, guesses[0]):
         return None
     floats = head.fractional[numeric].any() or (

@@ -132,6 +132,8 @@ def of_predictions(survey: Survey, reading: Reading, spec: Spec, other: OtherFil
         and not survey.counts_rows(max(ids))
     ):
         ids.remove(max(ids))  # in `row_id, place_id` or `filename, index, prob`, nothing else can be the guess
+    elif not rest and ids and not survey.counts_rows(ids[0]) and survey.overlaps(ids[:1], labels):
+        ids = []  # nor in `label, index`
     id_column = layout.id if layout.id is not None or reading.id_column == BY_POSITION else next(iter(ids), None)
     candidates = chosen or [
         column for column in free if column not in ids and (column != layout.by or survey.role(column) == Role.GUESS)
