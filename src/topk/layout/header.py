@@ -45,7 +45,7 @@ def find_start(grid: Grid, gaps: set[int], header: bool | None, named: set[str],
     usual = int(np.median(widths[len(widths) // 2 :]))
     if header is not False:
         for index in range(min(len(grid), MOST_TITLES)):
-            if index and _looks_like_data(grid, index - 1, usual):
+            if index and _looks_like_data(grid, index - 1, usual, gaps):
                 break
             if _is_header(grid, index, usual, named) and not _is_caption(grid, index, usual, named):
                 return Start(_names(grid, index), index + 1, index)
@@ -94,14 +94,19 @@ def _words_below(grid: Grid, row: int) -> set[str]:
     } - {""}
 
 
-def _looks_like_data(grid: Grid, row: int, usual: int) -> bool:
+def _looks_like_data(grid: Grid, row: int, usual: int, gaps: set[int]) -> bool:
     """Whether a row is too much like a sample to be a title above a header."""
-    filled = grid.kinds[row] > 0
-    if usual < 2 or filled.sum() < usual:
+    if (grid.kinds[row] > 0).sum() < usual or (grid.kinds[row] != grid.kinds[-1]).any():
         return False
-    return bool((grid.kinds[row] == grid.kinds[-1]).all()) and bool(
-        grid.between(row).numeric.any() or {text.casefold() for text in _texts(grid, row)} & _words_below(grid, row)
-    )
+    texts = _texts(grid, row)
+    if grid.between(row).numeric.any() or {text.casefold() for text in texts} & _words_below(grid, row):
+        return True
+    if row in gaps:
+        return False
+    # Among many classes a sample need not recur, and one word such as `target` in the next row is just a label.
+    if usual < 2:
+        return " " not in max(texts)
+    return all(_known(grid, later) < 2 for later in range(row + 1, min(len(grid), MOST_TITLES)))
 
 
 def _is_header(grid: Grid, row: int, usual: int, named: set[str]) -> bool:

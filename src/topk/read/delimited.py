@@ -8,6 +8,7 @@ from itertools import islice
 
 from topk.errors import InputError
 from topk.layout.options import Reading
+from topk.read import table
 from topk.read.dialect import Dialect, detect
 from topk.read.polars_guard import polars_can_run
 from topk.read.rows_table import SAMPLE_ROWS, Numbered, Rows
@@ -78,7 +79,8 @@ def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[
         text.line += above
         text.put_back(b"".join(lines[above:]))
     fast = None
-    while chunk := _whole_records(text):
+    # Lists and ids take several times their text's size once they are parsed.
+    while chunk := _whole_records(text, table.BLOCK_BYTES // (2 if needs.others else 1)):
         if fast is None and len(chunk) >= FAST_FROM and polars_can_run():
             from topk.read.fast_csv import FastParser  # noqa: PLC0415
 
@@ -94,9 +96,9 @@ def _blocks(text: Text, dialect: Dialect, rows: Rows, needs: Needs) -> Iterator[
         yield from rows.blocks(_records(text, dialect, chunk), needs)
 
 
-def _whole_records(text: Text) -> bytes:
+def _whole_records(text: Text, size: int) -> bytes:
     """The next chunk, which by its count of quotes does not end inside a cell. The parsers do not rely on that."""
-    chunk = text.chunk()
+    chunk = text.chunk(size)
     if b'"' in chunk and chunk.count(b'"') % 2:
         cut, quotes = len(chunk), 0
         for _ in range(1000):
