@@ -184,7 +184,7 @@ def test_arrays_with_a_truth_file_a_diagnosis_and_a_second_model(page, capsys, t
     page.locator("#set-paths").set_input_files("a.npy")
     assert_same_as_command(page, capsys, "a.npy", "--truth", "labels.npy")
     page.get_by_label("Second model").set_input_files("c.npy")
-    expect(result(page).locator(".verdict")).to_contain_text("c.npy is better")
+    expect(result(page).locator(".verdict").last).to_contain_text("c.npy is better")
     assert_same_as_command(page, capsys, "compare", "a.npy", "c.npy", "--truth", "labels.npy")
     page.get_by_role("button", name="Remove c.npy").click()
     expect(result(page).locator(".verdict")).to_have_count(0)

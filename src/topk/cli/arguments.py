@@ -68,7 +68,7 @@ def _hits(text: str) -> tuple[int, int]:
 
 
 def hits_by_k(pairs: list[tuple[int, int]]) -> dict[int, int]:
-    """The parsed `K=HITS` arguments."""
+    """The parsed K=HITS arguments."""
     if len(hits := dict(pairs)) < len(pairs):
         raise InputError("a k is given twice", "Give the hits at each k once.")
     return hits
