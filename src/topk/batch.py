@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from topk.arrays import Array
-from topk.classes import Classes, outside_only, to_columns
+from topk.classes import UNKNOWN, Classes, outside_only, to_columns
 from topk.errors import InputError, Where, examples, quote
 from topk.guesses import align_guesses
 from topk.labels import Labels
@@ -203,7 +203,7 @@ def _named(scores: Scores, classes: Classes | None) -> Scores:
 
 def _refuse_left_out(truth: Labels, classes: Classes, left_out: tuple[str, ...], where: Where) -> None:
     names = truth.names or ()
-    named = ((Classes(left_out).find(names) >= 0) & (classes.find(names) == -1))[truth.codes]
+    named = ((Classes(left_out).find(names) >= 0) & (classes.find(names) == UNKNOWN))[truth.codes]
     if named.any():
         position = int(np.argmax(named))
         raise InputError(

@@ -12,7 +12,7 @@ from topk.labels import Labels, largest
 from topk.names import affixes, is_generic, marks_scores
 from topk.spelling import loose, mostly_integers
 
-_UNKNOWN, _REPEATED = -1, -2
+UNKNOWN, REPEATED = -1, -2
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,15 @@ class Classes:
 
     @cached_property
     def _repeated(self) -> list[str]:
-        repeats = _REPEATED in self._exact.values()
-        return [name for name in self.names if self._exact[name] == _REPEATED] if repeats else []
+        repeats = REPEATED in self._exact.values()
+        return [name for name in self.names if self._exact[name] == REPEATED] if repeats else []
 
     def find(self, labels: Sequence[str], exact: bool = False) -> Array:
-        """The column of each label, negative where no one class has that name."""
-        found = np.array([self._exact.get(label, _UNKNOWN) for label in labels], np.intp)
+        """The column of each label, or `UNKNOWN`, or `REPEATED` where several classes have that name."""
+        found = np.array([self._exact.get(label, UNKNOWN) for label in labels], np.intp)
         if not exact:
-            for position in np.flatnonzero(found == _UNKNOWN).tolist():
-                found[position] = max(self._loose.get(loose(labels[position]), _UNKNOWN), _UNKNOWN)
+            for position in np.flatnonzero(found == UNKNOWN).tolist():
+                found[position] = max(self._loose.get(loose(labels[position]), UNKNOWN), UNKNOWN)
         return found
 
     def refuse_repeats(self) -> None:
@@ -78,7 +78,7 @@ class Classes:
 def _index(names: Sequence[str]) -> dict[str, int]:
     index = dict(zip(names, range(len(names)), strict=True))
     if len(index) < len(names):
-        index |= {name: _REPEATED for column, name in enumerate(names) if index[name] != column}
+        index |= {name: REPEATED for column, name in enumerate(names) if index[name] != column}
     return index
 
 

@@ -27,7 +27,7 @@ class Counted(NamedTuple):
     tally: Tally
     description: str
     notes: tuple[Note, ...]
-    guess_base: int | None
+    guess_base: int
 
 
 Count = Callable[[Batches, Spec], Counted]

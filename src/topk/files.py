@@ -138,7 +138,7 @@ def _count(batches: Batches, spec: Spec, watchers: Sequence[Watcher] = ()) -> Co
 
     with kernels.one_pass(), _no_cycle_collection():
         tally = add_up(tallies(), spec)
-    notes = (*diagnosis.notes(bool(batches.integer_labels), batches.guess_base or 0), *batches.notes)
+    notes = (*diagnosis.notes(batches.integer_labels, batches.guess_base), *batches.notes)
     tally = replace(tally, ignored=tally.ignored - batches.unpaired)
     return Counted(tally, batches.description, notes, batches.guess_base)
 

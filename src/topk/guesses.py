@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from topk.arrays import Array
-from topk.classes import Classes, outside_only, to_columns
+from topk.classes import REPEATED, Classes, outside_only, to_columns
 from topk.errors import InputError, Where, examples
 from topk.labels import Labels, factorize, share_names
 from topk.spec import Spec
@@ -78,7 +78,7 @@ def _through_classes(truth: Labels, guesses: Labels, spec: Spec, where: Where) -
     if guesses.names is not None:
         columns = classes.find(guesses.names, exact)
         numbers = np.array([int(name) if is_integer(name) and len(name) < 9 else -1 for name in guesses.names], np.intp)
-        if (columns == -2).any():
+        if (columns == REPEATED).any():
             classes.refuse_repeats()
         guesses = replace(guesses, codes=np.where(columns >= 0, columns, numbers)[guesses.codes], names=None)
     return truth, guesses

@@ -175,6 +175,10 @@ class Labels:
         values, codes = np.unique(self.codes, return_inverse=True)
         return replace(self, codes=codes, names=list(map(str, values.tolist())))
 
+    def indexable(self) -> "Labels":
+        """The same labels with `np.intp` codes, which the kernels and NumPy's indexing take."""
+        return self if self.codes.dtype == np.intp else replace(self, codes=self.codes.astype(np.intp))
+
     def compact(self) -> "Labels":
         """The same labels, without names that none of them has."""
         if self.names is None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -30,22 +29,18 @@ def truth_of(value: Any, shape: tuple[int, ...], width: int | None, where: Where
         return labels.in_rows(np.count_nonzero(marks, axis=1))
     elif labels.names is not None:
         labels = labels.without("")
-    return _wide(labels)
+    return labels.indexable()
 
 
 def slices_of(value: Any, shape: tuple[int, ...]) -> Labels:
     """One value per sample, from one per sample or one per sequence."""
     if len(shape) > 1 and _labels(value, "by")[1] == shape[:-1]:
         each = _per_sample(value, shape[:-1], "by")[0]
-        return _wide(each.take(np.repeat(np.arange(len(each)), shape[-1])))
+        return each.take(np.repeat(np.arange(len(each)), shape[-1])).indexable()
     labels = _per_sample(value, shape, "by")[0]
     if not labels.single and len(labels):
         raise InputError("by has several values per sample", "Pass one value per sample; join several into one text.")
-    return _wide(labels)
-
-
-def _wide(labels: Labels) -> Labels:
-    return labels if labels.codes.dtype == np.intp else replace(labels, codes=labels.codes.astype(np.intp))
+    return labels.indexable()
 
 
 def _per_sample(value: Any, shape: tuple[int, ...], what: str) -> tuple[Labels, bool]:
@@ -96,7 +91,7 @@ def guesses_of(value: Any) -> tuple[Labels, tuple[int, ...]]:
             "Parse it with ast.literal_eval, or let topk.evaluate_file read the file.",
         )
     # A gap in a list is no guess, but uses up its position like any wrong guess.
-    return _wide(labels), found[:-1] if len(found) > 1 else found
+    return labels.indexable(), found[:-1] if len(found) > 1 else found
 
 
 def _refuse_floats(guesses: Any, example: str) -> None:

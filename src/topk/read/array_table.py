@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class ArrayBlock:
         if delimiter or not values.size:
             return CellBlock(len(self), self.cells, self.where).label_lists(column, delimiter)
         labels = labels_of_array(values.reshape(-1))
-        return replace(labels, codes=labels.codes.astype(np.intp, copy=False)).in_rows(values.shape[1])
+        return labels.indexable().in_rows(values.shape[1])
 
     def numbers(self, columns: Sequence[int]) -> Array:
         return np.hstack([self.number_lists(column)[0][:, None] for column in columns])

@@ -1,7 +1,7 @@
 """A block of an Arrow or Parquet file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class ArrowBlock:
 
     def label_lists(self, column: int, delimiter: str | None) -> Labels:
         if (lists := _lists(self.columns[column])) is not None and (labels := _encode(lists[0])) is not None:
-            return replace(labels, codes=labels.codes.astype(np.intp, copy=False)).in_rows(lists[1])
+            return labels.indexable().in_rows(lists[1])
         return self._cells.label_lists(column, delimiter)
 
     def numbers(self, columns: Sequence[int]) -> Array:
