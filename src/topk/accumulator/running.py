@@ -11,7 +11,8 @@ from topk.count.ranking import Ranks
 from topk.count.tally import Tally
 from topk.model import labels
 from topk.model.batch import Kind, Samples
-from topk.model.labels import Labels, offsets_of
+from topk.model.codes import offsets_of
+from topk.model.labels import Labels
 
 _MOST_LABELS = 1 << 16
 _MOST_BATCHES = 256

@@ -13,8 +13,9 @@ from topk.count.ranking import Ranks
 from topk.count.top_guesses import with_names
 from topk.model.arrays import Array
 from topk.model.batch import Batch, Kind, Samples
+from topk.model.codes import factorize
 from topk.model.errors import InputError
-from topk.model.labels import Labels, concatenate, factorize, share_names
+from topk.model.labels import Labels, concatenate, share_names
 from topk.model.spec import K, Spec
 from topk.model.wording import examples, quote
 from topk.report.comparison import Comparison

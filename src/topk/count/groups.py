@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from topk.model.arrays import Array
+from topk.model.codes import largest
 from topk.model.errors import InputError
-from topk.model.labels import Labels, largest
+from topk.model.labels import Labels
+from topk.model.names import derived
 from topk.model.spec import PER_CLASS_RUNGS
 
 MOST_CELLS = 100_000_000
@@ -74,7 +76,7 @@ def numbered(labels: Labels, width: int | None) -> tuple[Array, Array]:
 
 def keys_of(codes: Array, labels: Labels) -> Array:
     """What these codes of `labels` are called in any batch."""
-    return codes if labels.names is None else np.array([labels.names[code] for code in codes.tolist()], object)
+    return codes if labels.names is None else derived(np.array, labels.names, object).take(codes)
 
 
 def check_size(groups: int, rungs: int) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from topk import kernels
 from topk.count.ranking import Ranks
 from topk.model.arrays import Array
-from topk.model.labels import offsets_of, runs
+from topk.model.codes import offsets_of, runs
 from topk.model.spec import Ties
 from topk.model.sums import bin_sums, running_sums
 from topk.model.threads import in_blocks

@@ -10,8 +10,9 @@ from topk.kernels import blocks, devices
 from topk.kernels.devices.scores import DeviceScores
 from topk.kernels.products import Multiplier, Products
 from topk.model.arrays import Array
+from topk.model.codes import runs
 from topk.model.contest import ColumnsByCode, Contest
-from topk.model.labels import Labels, runs
+from topk.model.labels import Labels
 from topk.model.scores import Scores, plain
 
 # Looking up one cell costs about as much as masking this many.

@@ -10,7 +10,8 @@ from topk.kernels.devices.scores import DeviceScores
 from topk.kernels.devices.selection import leaders
 from topk.model.arrays import Array, widened
 from topk.model.batch import Batch, Kind
-from topk.model.labels import Labels, concatenate, runs
+from topk.model.codes import runs
+from topk.model.labels import Labels, concatenate
 from topk.model.scores import Scores
 from topk.model.spec import Spec, Ties
 from topk.model.threads import each_block

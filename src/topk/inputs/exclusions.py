@@ -11,10 +11,11 @@ import numpy as np
 from topk.inputs.python_labels import per_sample
 from topk.kernels import blocks, devices
 from topk.model.arrays import Array, as_list, as_numpy, is_frame, library_of, ordinary
+from topk.model.codes import largest
 from topk.model.contest import Exclusion
 from topk.model.encoder import PADDING
 from topk.model.errors import InputError
-from topk.model.labels import Labels, largest
+from topk.model.labels import Labels
 from topk.model.places import Where
 from topk.model.shapes import Shape, classes_last
 from topk.model.wording import examples

@@ -13,6 +13,7 @@ from topk.model.arrays import Array
 from topk.model.threads import scanned
 
 _LOOKUPS_AT_ONCE = 8192
+_CACHE_CODES, _FEWEST_ROWS = 1 << 16, 2048  # a block stays in the cache while its columns are written
 _PIECES_BEFORE_ROOM, _ROOM = 16, 6  # by then most labels have been seen, and many lookups may follow
 
 
@@ -53,6 +54,16 @@ def packed(pieces: Iterable[Sequence[int]]) -> Array:
     for some in pieces:
         whole += struct.Struct(f"{len(some)}n").pack(*some)
     return np.frombuffer(whole, np.intp)
+
+
+def row_by_row(columns: Sequence[Array] | Array) -> Array:
+    """Columns of codes as one flat array of indices."""
+    rows = np.empty((len(columns[0]), len(columns)), np.intp)
+    step = max(_FEWEST_ROWS, _CACHE_CODES // len(columns))
+    for start in range(0, len(rows), step):
+        for place, column in enumerate(columns):
+            rows[start : start + step, place] = column[start : start + step]
+    return rows.reshape(-1)
 
 
 def largest(codes: Array) -> int:

@@ -11,7 +11,8 @@ import numpy as np
 from topk.model import refusals
 from topk.model.arrays import Array
 from topk.model.classes import REPEATED, UNKNOWN, Classes
-from topk.model.labels import Form, Labels, largest
+from topk.model.codes import largest
+from topk.model.labels import Form, Labels
 from topk.model.places import Where
 from topk.model.spec import Spec
 from topk.model.spelling import is_integer

@@ -7,11 +7,12 @@ import numpy as np
 from topk.model import refusals
 from topk.model.arrays import Array
 from topk.model.batch import Given
+from topk.model.codes import runs
 from topk.model.contest import ColumnsByCode, Contest, Exclusion, contest_of
 from topk.model.encoder import PADDING, Encoder
 from topk.model.errors import Choice, InputError
 from topk.model.guesses import align_guesses
-from topk.model.labels import Labels, runs
+from topk.model.labels import Labels
 from topk.model.places import Where
 from topk.model.repeats import without_repeats
 from topk.model.rows import Rows

@@ -1,13 +1,16 @@
 """Put true labels and ranked guesses under one set of codes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from topk.model import refusals
 from topk.model.arrays import Array
+from topk.model.codes import factorize, largest
 from topk.model.encoder import Encoder
-from topk.model.labels import Labels, factorize, largest, share_names
+from topk.model.labels import Labels, share_names
+from topk.model.names import derived
 from topk.model.places import Where
 from topk.model.repeats import without_repeats
 from topk.model.spelling import is_fraction, is_integer, loose, loose_all
@@ -69,11 +72,20 @@ def _as_they_are(truth: Labels, guesses: Labels, encoder: Encoder, where: Where)
     guesses, truth = share_names([guesses, truth])
     if guesses.names is None or encoder.spec.match == "exact":
         return Aligned(truth, guesses)
-    keys = loose_all(guesses.names)
     if encoder.spec.match == "loose":
-        merged, keys = factorize(keys)
+        merged, keys = derived(_loose_codes, guesses.names)
         return Aligned(truth.recoded(merged[truth.codes], keys), guesses.recoded(merged[guesses.codes], keys))
-    return Aligned(truth, guesses, factorize(keys)[0] if len(set(keys)) < len(keys) else None)
+    return Aligned(truth, guesses, derived(_spellings, guesses.names))
+
+
+def _loose_codes(names: Sequence[str]) -> tuple[Array, list[str]]:
+    return factorize(loose_all(names))
+
+
+def _spellings(names: Sequence[str]) -> Array | None:
+    """See `Batch.spellings`."""
+    keys = loose_all(names)
+    return factorize(keys)[0] if len(set(keys)) < len(keys) else None
 
 
 def refuse_unrelated(truth: Labels, guesses: Labels) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from topk.model.arrays import Array, widened
-from topk.model.labels import Labels, factorize
+from topk.model.codes import factorize
+from topk.model.labels import Labels
 from topk.model.spelling import as_text, clean_all, is_integer
 
 

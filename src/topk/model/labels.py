@@ -10,12 +10,12 @@ import numpy as np
 
 from topk.model.arrays import Array
 from topk.model.codes import factorize, largest, offsets_of, runs
+from topk.model.names import Names, derived
 from topk.model.spelling import as_text, clean_all, is_integer
 from topk.model.threads import BLOCK, each_block, filled, gathered, picked
 
-__all__ = ["Form", "Labels", "concatenate", "factorize", "largest", "offsets_of", "runs", "share_names"]
-
 _INTP = np.iinfo(np.intp)
+_NO_INTEGER = _INTP.min
 # Rows up to this wide are summed column by column, which NumPy does faster than along each short row.
 _NARROW = 15
 _CODE_BITS = 31
@@ -223,9 +223,8 @@ class Labels:
         """The same labels after `spelling.clean`, under which several spellings may become one code."""
         if self.names is None:
             return self
-        names = list(self.names)
-        cleaned = clean_all(names, keep_spaces)
-        return self if cleaned is names else self.renamed(cleaned)
+        changes = derived(_cleaned, self.names, keep_spaces)
+        return self if changes is None else self.recoded(gathered(changes[0], self.codes), changes[1])
 
     def indexable(self) -> "Labels":
         """The same labels with `np.intp` codes, which the kernels and NumPy's indexing take."""
@@ -242,9 +241,10 @@ class Labels:
         """The same labels as integers, if all that occur are integers."""
         if self.names is None or (len(self.codes) and not is_integer(self.names[self.codes[0]])):
             return self
-        numbers = [int(name) if is_integer(name) else _INTP.min for name in self.names]
-        codes = np.array([n if _INTP.min < n <= _INTP.max else _INTP.min for n in numbers], np.intp)[self.codes]
-        return self if (codes == _INTP.min).any() else replace(self, codes=codes, names=None, form="plain")
+        numbers = derived(_integers, self.names)
+        codes = numbers.take(self.codes)
+        has_text = _NO_INTEGER in numbers and _NO_INTEGER in codes
+        return self if has_text else replace(self, codes=codes, names=None, form="plain")
 
     def numbers(self) -> "Labels":
         """The same rows with just the labels that came as integers."""
@@ -262,17 +262,35 @@ class Labels:
         return Labels(self.codes[positions], self.names, None, self.width, scores, self.form)
 
 
+def _cleaned(names: Sequence[str], keep_spaces: bool) -> tuple[Array, Names] | None:
+    """Each name's new code, and the new names. None if nothing changes."""
+    given = list(names)
+    if (cleaned := clean_all(given, keep_spaces)) is given:
+        return None
+    codes, distinct = factorize(cleaned)
+    return codes, Names(distinct)
+
+
+def _integers(names: Sequence[str]) -> Array:
+    numbers = [int(name) if is_integer(name) else _NO_INTEGER for name in names]
+    return np.array([number if abs(number) <= _INTP.max else _NO_INTEGER for number in numbers], np.intp)
+
+
 def share_names(parts: Sequence[Labels]) -> list[Labels]:
     """The parts with one set of codes for all. The first keeps its codes, so put the largest first."""
     if all(part.names is parts[0].names for part in parts):
         return list(parts)
     first, *others = (part.as_names() for part in parts)
-    known = dict(zip(first.names or (), count()))
-    tables = [[known.setdefault(name, len(known)) for name in part.names or ()] for part in others]
-    recoded = [np.array(table, np.intp)[part.codes] for table, part in zip(tables, others, strict=True)]
-    names = list(known)
-    pairs = zip([first, *others], [first.codes, *recoded], strict=True)
-    return [part.recoded(codes, names) for part, codes in pairs]
+    names, tables = derived(_merged, first.names or (), *(part.names for part in others))
+    recoded = (part.recoded(table.take(part.codes), names) for table, part in zip(tables, others, strict=True))
+    return [first.recoded(first.codes, names), *recoded]
+
+
+def _merged(first: Sequence[str], *others: Sequence[str]) -> tuple[Names, list[Array]]:
+    """All names, and for each of the `others` the codes of its names among them."""
+    known = dict(zip(first, count()))
+    tables = [np.array([known.setdefault(name, len(known)) for name in names], np.intp) for names in others]
+    return Names(known), tables
 
 
 def concatenate(parts: Sequence[Labels]) -> Labels:

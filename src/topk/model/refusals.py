@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from topk.model.arrays import Array
 from topk.model.classes import Classes
+from topk.model.codes import largest
 from topk.model.errors import Choice, InputError
-from topk.model.labels import Labels, largest
+from topk.model.labels import Labels
 from topk.model.places import Where
 from topk.model.spelling import is_integer
 from topk.model.wording import examples, quote

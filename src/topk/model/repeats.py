@@ -3,8 +3,9 @@
 import numpy as np
 
 from topk.model.arrays import Array, widened
+from topk.model.codes import largest
 from topk.model.encoder import PADDING
-from topk.model.labels import Labels, largest
+from topk.model.labels import Labels
 from topk.model.spec import Ties
 
 _CODE_BITS = 31

@@ -6,8 +6,10 @@ import numpy as np
 
 from topk.model import refusals
 from topk.model.arrays import Array
+from topk.model.codes import largest
 from topk.model.encoder import PADDING, Encoder
-from topk.model.labels import Labels, largest
+from topk.model.labels import Labels
+from topk.model.names import codes_where
 from topk.model.places import Where
 
 
@@ -28,7 +30,7 @@ def without_padding(truth: Labels, are_sets: bool, beside_guesses: bool, encoder
     """The true labels less blanks and, in sets, less -1. What `ignore_index` names is left for `rows_that_count`."""
     spec = encoder.spec
     if truth.names is not None:
-        if spec.match != "exact" and any(map(str.isspace, truth.names)):
+        if spec.match != "exact" and codes_where(str.isspace, truth.names):
             spaces = truth.marked(str.isspace)
             if spec.match is None and spec.ignore_index != "" and spaces.any():
                 raise refusals.only_spaces(truth, spaces, where)

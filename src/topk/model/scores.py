@@ -9,8 +9,8 @@ import numpy as np
 from topk.model.arrays import BFLOAT16, Array, widened
 from topk.model.class_options import MAX_CLASSES
 from topk.model.classes import Classes
+from topk.model.codes import offsets_of
 from topk.model.errors import InputError
-from topk.model.labels import offsets_of
 from topk.model.wording import examples
 
 _VIEW_BYTES = 8 << 20

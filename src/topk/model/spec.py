@@ -12,8 +12,9 @@ from topk.model import class_options
 from topk.model.arrays import Array, as_numpy
 from topk.model.class_options import classes_of, column_labels_of, listed, subset_of
 from topk.model.classes import Classes
+from topk.model.codes import factorize
 from topk.model.errors import InputError
-from topk.model.labels import Labels, factorize
+from topk.model.labels import Labels
 from topk.model.spelling import as_labels
 from topk.model.wording import quote
 

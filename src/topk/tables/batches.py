@@ -102,9 +102,10 @@ class Batches:
         is_joined = reading.is_apart and reading.pairing.ours is not None
         needed = watches_ids or is_joined or reading.predictions.long is not None
         ids = self.id_columns(reading) or (reading.ids[:1] if needed else [])
-        return Wanted(
-            None if reading.is_apart else reading.truth, reading.predictions, ids, reading.weight.ours, reading.by.ours
-        )
+        truth = None if reading.is_apart else reading.truth
+        # A join by id finds such a row by itself.
+        may_sum_up = reading.sample.table.is_editable and self._request.spec.match is None and not is_joined
+        return Wanted(truth, reading.predictions, ids, reading.weight.ours, reading.by.ours, may_sum_up)
 
     def id_columns(self, reading: Reading) -> list[int]:
         """The columns of ids that were asked for. One alone is for showing, which a row count is no better for."""

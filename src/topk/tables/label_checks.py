@@ -1,22 +1,22 @@
 """Refuse the rows of a file whose labels show that it was not cut into cells as its writer meant."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import compress, count
 
 import numpy as np
 
 from topk.model.arrays import Array
 from topk.model.errors import Choice, InputError
 from topk.model.labels import Labels
+from topk.model.names import any_holds, codes_where, derived
 from topk.model.places import Where
 from topk.model.wording import quote
-from topk.tables.formats.cells import number
 from topk.tables.formats.fasttext import PREFIX
 from topk.tables.options import separator_option
 from topk.tables.readings.reading import Reading
+from topk.tables.summaries import is_caption, is_figure, summary
 
 _WRAPPING = re.compile(
     r"""[|;\n→]|[-=]>|: |,(?! )|^(?:[\[{]|b?['"])+(?=\w)|(?<=\w)['"\]}]+$|['"], ['"]|[:=(] ?[0-9]*[.%0-9]+\)?"""
@@ -27,11 +27,10 @@ _MARKS = re.compile(r"(?:[-=]>|[\s,;|:→>])+")
 _AROUND_TYPED = re.compile(r"^[-–—=*•{(\[]+\s*|[.})\]]+$|\s(?:and|or|&|[-–—=])\s|:\s|\s\s+|(?:^|\s)[0-9]+[.)]\s")
 _NO_LABEL = re.compile(r"[-–—=]+|1[.)]")
 _STRAY_MARK = re.compile(r"^(?:[-=]>|[,;|→>])|(?:[-=]>|[,;|:→])$")
-_SUMMARY = re.compile(r"(?i)(?:grand )?totals?:?|average:?|(?:top.?[0-9]+ )?(?:accuracy|error rate):?")
 _AS_THEY_ARE = Choice({"match": "exact"}, "the labels are as they stand")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelChecks:
     """The checks for the guesses of one `reading`, whose first rows have these `true` and `guessed` labels.
 
@@ -48,7 +47,7 @@ class LabelChecks:
         reading, source = self.reading, self.reading.predictions.guesses
         assert source is not None
         _refuse_split_labels(truth, source.field.separator, where)
-        _refuse_summaries(truth, guesses, self._are_words, where)
+        self._refuse_summaries(truth, guesses, where)
         for side, option in ((truth, "truth_separator"), (guesses, "guess_separator")):
             _refuse_fasttext_lists(side, option, where)
         if not self.ask or (truth.names is None and guesses.names is None):
@@ -58,7 +57,7 @@ class LabelChecks:
         self._refuse_wrapped(guesses, truth, "guess_separator" if len(source.columns) == 1 else None, where)
         self._refuse_wrapped(truth, guesses, "truth_separator" if len(reading.truth.columns) == 1 else None, where)
 
-    @property
+    @cached_property
     def _is_typed(self) -> bool:
         return self.reading.sample.table.names is None and not self.reading.is_apart
 
@@ -78,10 +77,23 @@ class LabelChecks:
     def _known(self) -> set[str]:
         return self.true | self.guessed
 
+    def _refuse_summaries(self, truth: Labels, guesses: Labels, where: Where) -> None:
+        """A `Total` row below a table would count as one more miss."""
+        for position in _marked(truth, self._may_sum_up).tolist():
+            row, label = truth.row_of(position), truth.name(truth.codes[position])
+            if all(map(is_figure, _row(guesses, row))):
+                raise summary(label, where(row), Choice({"ignore_index": label}, "leave that row out"))
+
+    def _may_sum_up(self, label: str) -> bool:
+        return is_caption(label) or (self._are_words and label.isdecimal())
+
+    def _is_phrase(self, label: str) -> bool:
+        return label not in self.guessed and _MARKS.search(label) is not None
+
     def _refuse_other_shapes(self, truth: Labels, guesses: Labels, where: Where) -> None:
         """Typed rows all have one shape. In one that has another, a mark or several labels end up in one cell."""
         faults = _first_of_each((truth, guesses), self._is_misshapen)
-        several_words = _marked(truth, lambda name: name not in self.guessed and _MARKS.search(name))
+        several_words = _marked(truth, self._is_phrase)
         unanswered = several_words[guesses.lengths[truth.rows[several_words]] == 0]
         faults += [(truth, at) for at in unanswered[:1].tolist()]
         if self._start_with_a_mark:
@@ -106,17 +118,20 @@ class LabelChecks:
 
     def _refuse_wrapped(self, outer: Labels, inner: Labels, option: str | None, where: Where) -> None:
         """A miss that would be a hit if `cat|dog`, `cat (60%)` or `b'cat'` in `outer` were taken apart."""
-        names = outer.names or ()
-        text = "".join(names)
-        if not (any(mark in text for mark in _MAY_COME_APART) or (self._is_typed and "." in text)):
-            return
-        others = set(inner.as_names().names or ())
-        within = {name: found for name in names if (found := others.intersection(self._pieces(name)))}
-        for position in _marked(outer, within.__contains__).tolist():
-            row, label = outer.row_of(position), outer.name(outer.codes[position])
+        pieces = derived(self._pieces_by_code, outer.names or ())
+        others = derived(set, inner.as_names().names or ()) if pieces else set[str]()
+        within = {code: found for code, some in pieces.items() if (found := others.intersection(some))}
+        for position in _positions(outer, list(within)).tolist():
+            row, code = outer.row_of(position), outer.codes[position]
             theirs = _row(inner, row)
-            if within[label] & theirs and not _row(outer, row) & theirs:
-                raise _wrapped(label, min(within[label] & theirs), option, where(row))
+            if within[code] & theirs and not _row(outer, row) & theirs:
+                raise _wrapped(outer.name(code), min(within[code] & theirs), option, where(row))
+
+    def _pieces_by_code(self, names: Sequence[str]) -> dict[int, Collection[str]]:
+        """For the names that come apart, which few do."""
+        if not any(any_holds(names, mark) for mark in _MAY_COME_APART + ("." if self._is_typed else "")):
+            return {}
+        return {code: pieces for code, name in enumerate(names) if (pieces := self._pieces(name))}
 
     def _pieces(self, name: str) -> Collection[str]:
         """Spaces are usual within a label, so they split one only if its words are labels or stand in other cells."""
@@ -148,7 +163,10 @@ def _outline(label: str) -> str:
 
 def _marked(labels: Labels, test: Callable[[str], object]) -> Array:
     """The positions of the labels that pass a test, which few names do."""
-    codes = list(compress(count(), map(test, labels.names or ())))
+    return _positions(labels, codes_where(test, labels.names))
+
+
+def _positions(labels: Labels, codes: list[int]) -> Array:
     return np.flatnonzero(np.isin(labels.codes, codes)) if codes else np.empty(0, np.intp)
 
 
@@ -160,8 +178,13 @@ def _row(labels: Labels, row: int) -> set[str]:
     return set(labels.take(slice(row, row + 1)).used())
 
 
+def _holding(names: Sequence[str], text: str) -> list[int]:
+    return [code for code, name in enumerate(names) if text in name.strip()]
+
+
 def _refuse_split_labels(truth: Labels, separator: str | None, where: Where) -> None:
-    for position in _marked(truth, lambda name: separator in name.strip())[:1].tolist() if separator else ():
+    holding = derived(_holding, truth.names or (), separator) if separator else []
+    for position in _positions(truth, holding)[:1].tolist():
         raise InputError(
             f"the true label {quote(truth.name(truth.codes[position]))} holds {quote(separator)}, "
             "at which the guesses are split",
@@ -176,20 +199,11 @@ def _refuse_split_labels(truth: Labels, separator: str | None, where: Where) -> 
 
 def _refuse_fasttext_lists(labels: Labels, option: str, where: Where) -> None:
     """A label has lost its prefix by now, so another one in it starts a second label."""
-    if f" {PREFIX}" in "".join(labels.names or ()):
-        for position in _marked(labels, lambda name: f" {PREFIX}" in name)[:1].tolist():
+    if any_holds(labels.names, f" {PREFIX}"):
+        for position in _positions(labels, _holding(labels.names or (), f" {PREFIX}"))[:1].tolist():
             cause = f"the cell that ends in {quote(labels.name(labels.codes[position]))} holds several labels"
             choice = Choice({option: separator_option(" ")}, "cells are split at spaces")
             raise InputError(cause, "", where(labels.row_of(position)), [choice])
-
-
-def _refuse_summaries(truth: Labels, guesses: Labels, are_words: bool, where: Where) -> None:
-    """A `Total` row below a table would count as one more miss. Where labels `are_words`, it may have a number."""
-    for position in _marked(truth, lambda name: _SUMMARY.fullmatch(name) or (are_words and name.isdecimal())).tolist():
-        row, label = truth.row_of(position), truth.name(truth.codes[position])
-        if all(not guess or number(guess, False) is not None for guess in _row(guesses, row)):
-            choice = Choice({"ignore_index": label}, "leave that row out")
-            raise InputError(f"the row {quote(label)} looks like a summary, not a sample", "", where(row), [choice])
 
 
 def _wrapped(label: str, within: str, option: str | None, place: str) -> InputError:

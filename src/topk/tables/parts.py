@@ -16,6 +16,7 @@ from topk.tables.formats.table import Chunk, Field, Form
 from topk.tables.formats.texts import Texts
 from topk.tables.readings.columns import LabelColumns, Predictions
 from topk.tables.readings.inspection import Inspection
+from topk.tables.summaries import checked_for_summaries
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Wanted(NamedTuple):
     ids: Sequence[int]
     weight: int | None
     by: int | None
+    asks_about_summaries: bool = False
 
 
 def parts_of(inspection: Inspection, wanted: Wanted) -> Iterator[Part]:
@@ -80,7 +82,12 @@ def parts_of(inspection: Inspection, wanted: Wanted) -> Iterator[Part]:
     weight = None if wanted.weight is None else Field(Form.NUMBERS, (wanted.weight,), required=True)
     by = None if wanted.by is None else Field(Form.LABELS, (wanted.by,))
     fields = [truth.field if truth else None, *(predictions.fields if predictions else ()), *ids, weight, by]
-    for chunk in inspection.chunks([field for field in fields if field]):
+    chunks = inspection.chunks([field for field in fields if field])
+    if wanted.asks_about_summaries:
+        true_columns = truth.columns if truth else ()
+        counted = {*true_columns, *(predictions.columns if predictions else ())}
+        chunks = checked_for_summaries(chunks, counted, true_columns)
+    for chunk in chunks:
         all_ids = [_ids(chunk, field) for field in ids]
         yield Part(
             chunk.size,

@@ -122,7 +122,7 @@ def test_regular_json_lines_need_no_python_objects(tmp_path, monkeypatch):
 def test_labels_too_many_to_keep(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "FAST_FROM", 0)
     monkeypatch.setattr(table, "CHUNK_BYTES", 2000)
-    monkeypatch.setattr("topk.tables.formats.polars_columns._MOST_KEPT", 10)
+    monkeypatch.setattr(table, "MOST_KEPT", 10)
     rows = (f"w{row},w{row + row % 3}, w{row + row % 2}\n" for row in range(6000))
     (tmp_path / "p.csv").write_text("label,top1,top2\n" + "".join(rows))
     result = topk.evaluate_file(tmp_path / "p.csv", k=2)

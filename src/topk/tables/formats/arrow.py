@@ -16,6 +16,7 @@ from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, NoSamples, 
 _AT_ONCE = 32
 _MOST_ROWS = 250_000
 _LABELS_SHRINK = 4  # as codes, they take at most about a quarter of their size as text
+_LABEL_FORMS = (Form.LABELS, Form.LABEL_LISTS)
 _INSTALL = 'pip install ".[parquet]" in the topk folder, or pip install pyarrow'
 
 Batches = Callable[[list[int] | None, Sequence[int] | None, int], Iterator[Any]]
@@ -54,17 +55,16 @@ class _File:
             self.names.append(str(ranges[0]["name"] or ""))
 
     def chunks(self, fields: Sequence[Field]) -> Iterator[Chunk]:
-        from topk.tables.formats.arrow_columns import arrow_columns  # noqa: PLC0415
+        from topk.tables.formats.arrow_columns import ArrowColumns  # noqa: PLC0415
 
         wanted = sorted({column for field in fields for column in field.columns if column < self._stored}) or [0]
-        labels = [column for field in fields if field.form == Form.LABELS for column in field.columns]
-        whole_batches = self._located(None, (), self._size)
+        labels = [column for field in fields if field.form in _LABEL_FORMS for column in field.columns]
+        reader, whole_batches = ArrowColumns(fields, self.names), self._located(None, (), self._size)
         size = min(_MOST_ROWS, self._size * _LABELS_SHRINK) if set(labels).issuperset(wanted) else self._size
         for done, batch in self._located(wanted, [column for column in labels if column < self._stored], size):
             arrays = dict(zip(wanted, batch.columns, strict=True)) | self._index_column(done, len(batch))
             where = partial(self._place, done)
-            columns = arrow_columns(arrays, fields, where, self.names)
-            yield Chunk(len(batch), where, columns, partial(self._pick, whole_batches, done))
+            yield Chunk(len(batch), where, reader.read(arrays, where), partial(self._pick, whole_batches, done))
 
     def runs(self) -> Iterator[tuple[list[Any], Where]]:
         for done, batch in self._located(None, (), self._size):
@@ -133,11 +133,12 @@ def _guarded(
 def _parquet(source: Source, columns: list[int] | None, labels: Sequence[int] | None, rows: int) -> Iterator[Any]:
     from pyarrow import parquet  # noqa: PLC0415
 
-    names = parquet.read_schema(source.seekable()).names
+    schema = parquet.read_metadata(source.seekable()).schema
+    names = schema.to_arrow_schema().names
     by_name = len(set(names)) == len(names) and {name.partition(".")[0] for name in names if "." in name}.isdisjoint(
         names
     )
-    encoded = [names[column] for column in labels or ()] if by_name else None
+    encoded = _leaves(schema, {names[column] for column in labels or ()}) if by_name else None
     file = parquet.ParquetFile(
         source.seekable(),
         read_dictionary=encoded,
@@ -157,6 +158,12 @@ def _parquet(source: Source, columns: list[int] | None, labels: Sequence[int] | 
         return
     for batch in file.iter_batches(rows, columns=wanted, use_threads=False):
         yield batch if by_name or columns is None else batch.select(columns)
+
+
+def _leaves(schema: Any, names: set[str]) -> list[str]:
+    """Where the values of these columns are stored. Those of a list are in `name.list.element` or the like."""
+    paths = (schema.column(leaf).path for leaf in range(len(schema) if names else 0))
+    return [path for path in paths if path in names or path.rsplit(".", 2)[0] in names]
 
 
 def _side_by_side(batches: Sequence[Any]) -> Any:

@@ -8,30 +8,79 @@ import pyarrow
 from pyarrow import types
 
 from topk.model.arrays import Array
+from topk.model.codes import row_by_row
 from topk.model.label_values import labels_of_array
 from topk.model.labels import Labels
 from topk.model.places import Where
 from topk.model.scores import plain
-from topk.tables.formats.cell_columns import Cells, labels_of
+from topk.tables.formats import table
+from topk.tables.formats.cell_columns import Cells, labels_of, vocabulary_of
 from topk.tables.formats.table import Field, Form, Numbers
 
 
-def arrow_columns(
-    arrays: Mapping[int, Any], fields: Sequence[Field], where: Where, names: Sequence[str]
-) -> dict[Field, Labels | Numbers]:
-    """These fields, from the arrays of their columns. Whatever is unusual goes to the portable reader."""
-    size = len(next(iter(arrays.values())))
-    cells = Cells(size, len(names), lambda column: arrays[column].to_pylist(), where, names=names)
-    columns = {}
-    for wanted in fields:
-        column = _column([arrays[index] for index in wanted.columns], wanted.form)
-        columns[wanted] = cells.read(wanted) if column is None else column
-    return columns
+class ArrowColumns:
+    """Reads `fields` from one batch after another. Whatever is unusual goes to the portable reader."""
+
+    def __init__(self, fields: Sequence[Field], names: Sequence[str]) -> None:
+        self._names = names
+        self._vocabularies = {wanted: _Vocabulary() for wanted in fields}
+
+    def read(self, arrays: Mapping[int, Any], where: Where) -> dict[Field, Labels | Numbers]:
+        """The fields, from the arrays of their columns."""
+        size = len(next(iter(arrays.values())))
+        cells = Cells(size, len(self._names), lambda column: arrays[column].to_pylist(), where, names=self._names)
+        columns = {}
+        for wanted, vocabulary in self._vocabularies.items():
+            column = _column([arrays[index] for index in wanted.columns], wanted.form, vocabulary)
+            columns[wanted] = cells.read(wanted) if column is None else column
+        return columns
 
 
-def _column(arrays: list[Any], form: Form) -> Labels | Numbers | None:
+class _Vocabulary:
+    """The labels met so far. Arrays that are joined to them get one dictionary, which starts with those."""
+
+    def __init__(self) -> None:
+        self._known: Any = None
+        self._has_gaps = False
+
+    def encode(self, arrays: list[Any]) -> Labels | None:
+        """The entries of arrays of one type, end to end, in codes of any integer type. None where they need care."""
+        if _is_number(arrays[0]):
+            numbers = pyarrow.concat_arrays(arrays)
+            return None if numbers.null_count else labels_of_array(_values(numbers))
+        if _is_text(arrays[0]):
+            arrays = [pyarrow.concat_arrays(arrays).dictionary_encode()]
+        if not types.is_dictionary(arrays[0].type) or any(array.dictionary.null_count for array in arrays):
+            return None
+        # Narrow indices may not reach the end of the joint dictionary.
+        wide = pyarrow.dictionary(pyarrow.int32(), arrays[0].type.value_type)
+        arrays = [array if array.type == wide else array.cast(wide) for array in arrays]
+        return self._labels(pyarrow.concat_arrays(arrays if self._known is None else [self._known, *arrays]))
+
+    def _labels(self, joined: Any) -> Labels:
+        values, has_gaps = joined.dictionary, joined.null_count > 0
+        codes = _values(joined.indices.fill_null(len(values)) if has_gaps else joined.indices)
+        if len(values) > table.MOST_KEPT:
+            self._known = None
+            return _of_used(codes, values, has_gaps)
+        if self._known is None or has_gaps > self._has_gaps or not values.equals(self._known.dictionary):
+            self._known, self._has_gaps = joined.slice(0, 0), has_gaps
+            self._merged, self._names = vocabulary_of(values.to_pylist() + [None] * has_gaps, trim=False)
+        return Labels(codes if self._merged is None else self._merged.take(codes), self._names)
+
+
+def _of_used(codes: Array, values: Any, has_gaps: bool) -> Labels:
+    """For a dictionary so large that a batch may use little of it."""
+    if len(values) <= len(codes):
+        return labels_of(codes, values.to_pylist() + [None] * has_gaps, trim=False)
+    used, codes = np.unique(codes, return_inverse=True)
+    names = [values[code].as_py() if code < len(values) else None for code in used.tolist()]
+    return labels_of(codes, names, trim=False)
+
+
+def _column(arrays: list[Any], form: Form, vocabulary: _Vocabulary) -> Labels | Numbers | None:
     if form == Form.LABELS:
-        return _side_by_side(arrays)
+        return _side_by_side(arrays, vocabulary)
     if form == Form.NUMBERS and all(map(_is_number, arrays)):
         return Numbers(plain(np.array(list(map(_values, arrays))).T))
     if form not in (Form.LABEL_LISTS, Form.NUMBER_LISTS) or not hasattr(arrays[0], "flatten") or arrays[0].null_count:
@@ -39,21 +88,18 @@ def _column(arrays: list[Any], form: Form) -> Labels | Numbers | None:
     entries, lengths = arrays[0].flatten(), _values(arrays[0].value_lengths()).astype(np.intp)
     if form == Form.NUMBER_LISTS:
         return Numbers.of_lists(_values(entries), lengths) if _is_number(entries) else None
-    labels = _encode(entries)
+    labels = vocabulary.encode([entries])
     return None if labels is None else labels.indexable().in_rows(lengths)
 
 
-def _side_by_side(arrays: list[Any]) -> Labels | None:
-    if len({array.type for array in arrays}) > 1:
+def _side_by_side(arrays: list[Any], vocabulary: _Vocabulary) -> Labels | None:
+    if len({array.type for array in arrays}) > 1 or (labels := vocabulary.encode(arrays)) is None:
         return None
-    if types.is_dictionary(arrays[0].type):
-        # Joined, the columns share one dictionary, which narrow indices may not reach.
-        wide = pyarrow.dictionary(pyarrow.int32(), arrays[0].type.value_type)
-        arrays = [array if array.type == wide else array.cast(wide) for array in arrays]
-    if (labels := _encode(pyarrow.concat_arrays(arrays))) is None:
-        return None
-    codes = np.ascontiguousarray(labels.codes.reshape(len(arrays), -1).T, np.intp)
-    return Labels(codes.reshape(-1), labels.names, width=len(arrays))
+    return Labels(row_by_row(labels.codes.reshape(len(arrays), -1)), labels.names, width=len(arrays))
+
+
+def _is_text(array: Any) -> bool:
+    return bool(types.is_string(array.type) or types.is_large_string(array.type) or types.is_string_view(array.type))
 
 
 def _is_number(array: Any) -> bool:
@@ -65,18 +111,3 @@ def _values(array: Any) -> Array:
     if array.null_count:
         return np.array(array.to_pylist(), np.float64)
     return np.from_dlpack(array)
-
-
-def _encode(array: Any) -> Labels | None:
-    """A label per entry, with codes of any integer type. None for types that need more care."""
-    if types.is_string(array.type) or types.is_large_string(array.type) or types.is_string_view(array.type):
-        array = array.dictionary_encode(null_encoding="encode")
-    if not types.is_dictionary(array.type):
-        return labels_of_array(_values(array)) if _is_number(array) and not array.null_count else None
-    names, codes = array.dictionary, _values(array.indices)
-    if array.indices.null_count:
-        codes = np.nan_to_num(codes, nan=len(names)).astype(np.intp)
-    if len(names) <= len(array):
-        return labels_of(codes, names.to_pylist() + ([None] if array.indices.null_count else []), trim=False)
-    used, codes = np.unique(codes, return_inverse=True)
-    return labels_of(codes, [names[code].as_py() if code < len(names) else None for code in used.tolist()], trim=False)

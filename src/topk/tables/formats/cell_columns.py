@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from topk.model.arrays import Array
+from topk.model.codes import factorize
 from topk.model.errors import InputError
 from topk.model.label_values import is_missing
-from topk.model.labels import Labels, factorize
+from topk.model.labels import Labels
+from topk.model.names import Names
 from topk.model.places import Place, Where
 from topk.model.spelling import as_text
 from topk.model.wording import quote
@@ -150,6 +152,13 @@ def labels_of(codes: Array, values: Sequence[Any], trim: bool) -> Labels:
     names = list(map(str.strip, texts)) if trim else texts
     labels = Labels(codes, names)
     return labels if names == values or len(set(names)) == len(values) else labels.renamed(names)
+
+
+def vocabulary_of(values: Sequence[Any], trim: bool) -> tuple[Array | None, Names]:
+    """The names of distinct raw values that many chunks share, and each value's code unless that is its position."""
+    labels = labels_of(np.arange(len(values), dtype=np.intp), values, trim)
+    names = Names(labels.names or ())
+    return labels.codes if len(names) < len(values) else None, names
 
 
 def texts_of(cells: Sequence[Any]) -> Labels:

@@ -15,7 +15,7 @@ from topk.tables.formats.dialect import MAX_CELL, CsvError, Dialect, dialects, i
 from topk.tables.formats.polars_guard import polars_can_run
 from topk.tables.formats.rows import FIRST_ROWS, Body, Numbered, Rows
 from topk.tables.formats.table import Chunk, Field, Form
-from topk.tables.formats.text import Text
+from topk.tables.formats.text import Text, count_of
 from topk.tables.options import NONE, separator_option
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ def _skip_lines(text: Text, count: int) -> None:
 def _whole_records(text: Text, size: int) -> bytes:
     """The next chunk, which by its count of quotes does not end inside a cell. The parsers do not rely on that."""
     chunk = text.chunk(size)
-    if b'"' in chunk and chunk.count(b'"') % 2:
+    if b'"' in chunk and count_of(b'"', chunk) % 2:
         cut, quotes = len(chunk), 0
         for _ in range(1000):
             before = chunk.rfind(b"\n", 0, cut - 1) + 1
@@ -209,7 +209,7 @@ def _records(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:
 
 def _place(text: Text, dialect: Dialect, chunk: bytes, lines_before: int, row: int) -> str:
     """The place of a row in a chunk that has nothing but samples. Without quotes, the chunk need not be kept."""
-    if b'"' not in chunk:
+    if not row or b'"' not in chunk:
         return text.place(lines_before + row + 1)
     lines = iter(all_lines := chunk.splitlines(keepends=True))
     deque(islice(dialect.rows(map(bytes.decode, lines)), row), maxlen=0)

@@ -8,6 +8,7 @@ import polars as pl
 
 from topk.model.arrays import Array
 from topk.model.labels import Labels
+from topk.model.names import derived
 from topk.model.places import Where
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.clean_csv import float_columns, is_clean
@@ -15,6 +16,7 @@ from topk.tables.formats.dialect import CsvError, Dialect
 from topk.tables.formats.polars_columns import Vocabulary, polars_column
 from topk.tables.formats.rows import MAY_BE_FILLER, Body, may_be_no_samples, required_columns
 from topk.tables.formats.table import Chunk, Field, Form, Numbers, Row
+from topk.tables.formats.text import count_of
 
 WIDE = 3000
 """From this many score columns on, Polars is faster when it reads them all as one."""
@@ -26,13 +28,12 @@ class FastParser:
     def __init__(self, dialect: Dialect, body: Body, fields: Sequence[Field]) -> None:
         self._dialect, self._body, self._fields = dialect, body, fields
         self._separator, self._width = dialect.separator or "\x1f", body.start.width
-        self._vocabularies = {wanted: Vocabulary(body.style.padded) for wanted in fields}
+        self._vocabularies = {wanted: Vocabulary(body.style.padded or bool(wanted.separator)) for wanted in fields}
         numeric = [wanted for wanted in fields if wanted.form == Form.NUMBERS]
         self._floats = float_columns(fields)
         self._wide = next((wanted for wanted in numeric if self._is_long_run(wanted)), None)
         self._schema: dict[str, Any] = {}
         self._leading = next((wanted for wanted in fields if wanted.form == Form.LABELS and 0 in wanted.columns), None)
-        self._plain_names: Sequence[str] = ()
 
     def _is_long_run(self, wanted: Field) -> bool:
         run = range(wanted.columns[0], wanted.columns[-1] + 1)
@@ -61,7 +62,7 @@ class FastParser:
         }
         if self._may_hold_fillers(frame.to_series(0), self._leading and columns[self._leading]):
             return None
-        lines = data.count(b"\n") + (not data.endswith(b"\n")) if quoted else frame.height
+        lines = count_of(b"\n", data) + (not data.endswith(b"\n")) if quoted else frame.height
         return self._chunk(frame, columns, where), lines
 
     def _may_hold_fillers(self, first: pl.Series, encoded: object) -> bool:
@@ -70,22 +71,17 @@ class FastParser:
             return False
         # The labels met so far are mostly fewer than the rows, and those of the last chunk.
         names = encoded.names if isinstance(encoded, Labels) else None
-        if names and 2 * len(names) < len(first) and self._are_plain(names):
+        if names and 2 * len(names) < len(first) and not derived(may_be_no_samples, names, self._body):
             return False
         header = self._body.start.header
         heading = pl.escape_regex(str(header[0]).strip()) if header else ""
         pattern = rf"{MAY_BE_FILLER}|^\s*{heading}\s*$"
         return bool(first.to_frame().lazy().select(pl.first().str.contains(pattern).any()).collect().item())
 
-    def _are_plain(self, names: Sequence[str]) -> bool:
-        if names is not self._plain_names and not may_be_no_samples(names, self._body):
-            self._plain_names = names
-        return names is self._plain_names
-
     def _schema_of(self, data: bytes) -> Mapping[str, Any]:
         """A type for each column, and for the empty one that trailing separators make."""
         if not self._schema:
-            trailing = data.partition(b"\n")[0].rstrip(b"\r").endswith(self._separator.encode())
+            trailing = data[: data.find(b"\n") + 1 or None].rstrip(b"\r\n").endswith(self._separator.encode())
             columns = range(self._width + trailing)
             self._schema = {str(column): pl.Float64 if column in self._floats else pl.String for column in columns}
         return self._schema

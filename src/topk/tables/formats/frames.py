@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from topk.model.arrays import Array, library_of
+from topk.model.codes import row_by_row
 from topk.model.labels import Labels, share_names
 from topk.model.places import Place, rows_of
 from topk.model.scores import Scores, SeparateColumns, plain
@@ -123,8 +124,7 @@ class Frame:
             return None
         encoded = (part.iloc[:, column].factorize(use_na_sentinel=False) for column in range(part.shape[1]))
         columns = share_names([labels_of(codes, names.tolist(), trim=False) for codes, names in encoded])
-        codes = np.column_stack([column.codes for column in columns]).astype(np.intp, copy=False)
-        return Labels(codes.reshape(-1), columns[0].names, width=len(columns))
+        return Labels(row_by_row([column.codes for column in columns]), columns[0].names, width=len(columns))
 
     def _rows(self, rows: slice) -> list[Row]:
         if self.is_float:

@@ -16,7 +16,7 @@ from topk.tables.formats import table
 from topk.tables.formats.delimited import Reopen
 from topk.tables.formats.records import Records, Run, Stretch
 from topk.tables.formats.table import HEAD_ROWS
-from topk.tables.formats.text import Text
+from topk.tables.formats.text import Text, count_of
 
 MAX_DEPTH = 32
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
@@ -57,7 +57,7 @@ def _stretches(reopen: Reopen) -> Iterator[Stretch]:
 def _count_lines(data: bytes) -> int:
     if b"\r" in data:
         return len(data.splitlines())
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))) + 1
+    return count_of(b"\n", data) + (not data.endswith(b"\n"))
 
 
 def _place(text: Text, first: int, row: int) -> str:

@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from topk.model.arrays import Array
-from topk.model.labels import Labels, factorize
-from topk.tables.formats.cell_columns import labels_of
+from topk.model.codes import factorize, row_by_row
+from topk.model.labels import Labels
+from topk.tables.formats import table
+from topk.tables.formats.cell_columns import labels_of, vocabulary_of
 from topk.tables.formats.cells import ANY_SEPARATOR
 from topk.tables.formats.table import Field, Form, Numbers
 from topk.tables.formats.texts import Texts
-
-_MOST_KEPT = 50_000
 
 
 class Vocabulary:
@@ -23,28 +23,27 @@ class Vocabulary:
     def encode(self, columns: pl.DataFrame) -> Labels:
         """The cells of text columns, row by row."""
         columns = columns.fill_null("") if any(columns.null_count().row(0)) else columns
-        if len(self._known) > _MOST_KEPT:
+        if len(self._known) > table.MOST_KEPT:
             return self._encode_afresh(columns)
         codes = self._look_up(columns)
         if any(codes.null_count().row(0)):
             new = pl.concat([text.filter(found.is_null()) for text, found in zip(columns, codes, strict=True)])
             self._learn(pl.concat([self._known, new.unique()]))
             codes = self._look_up(columns)
-        flat = np.ascontiguousarray(codes.to_numpy(), np.intp).reshape(-1)
-        merged = len(self._labels.names or ()) < len(self._known)
-        return Labels(self._labels.codes[flat] if merged else flat, self._labels.names)
+        flat = row_by_row([column.to_numpy() for column in codes])
+        return Labels(flat if self._merged is None else self._merged.take(flat), self._names)
 
     def _encode_afresh(self, columns: pl.DataFrame) -> Labels:
         """For labels so many that those of one chunk say little about the next."""
         codes, names = factorize(pl.concat(columns.get_columns()).to_list())
-        return labels_of(np.ascontiguousarray(codes.reshape(columns.width, -1).T).reshape(-1), names, self._trim)
+        return labels_of(row_by_row(codes.reshape(columns.width, -1)), names, self._trim)
 
     def _look_up(self, columns: pl.DataFrame) -> pl.DataFrame:
-        return columns.select(pl.all().cast(self._dtype, strict=False).to_physical())
+        return columns.select(self._as_codes)
 
     def _learn(self, known: pl.Series) -> None:
-        self._known, self._dtype = known, pl.Enum(known)
-        self._labels = labels_of(np.arange(len(known), dtype=np.intp), known.to_list(), self._trim)
+        self._known, self._as_codes = known, pl.all().cast(pl.Enum(known), strict=False).to_physical()
+        self._merged, self._names = vocabulary_of(known.to_list(), self._trim)
 
 
 def polars_column(
@@ -63,7 +62,7 @@ def polars_column(
         return None
     entries, lengths = lists
     if wanted.form == Form.LABEL_LISTS:
-        return vocabulary.encode((entries.str.strip_chars() if separator else entries).to_frame()).in_rows(lengths)
+        return vocabulary.encode(entries.to_frame()).in_rows(lengths)
     values = entries.cast(pl.Float64, strict=False)
     return None if values.null_count() else Numbers.of_lists(values.to_numpy(), lengths)
 
@@ -72,13 +71,21 @@ def _texts(cells: pl.Series) -> Texts:
     return Texts(cells.str.join("\n").cast(pl.Binary).item(), cells.str.len_bytes().to_numpy())
 
 
+def _splits_simply(cells: pl.Series, separator: str) -> bool:
+    """Whether no cell is empty, bracketed or padded, or has a space that Python and Polars may take differently."""
+    ends = pl.concat([cells.str.head(1), cells.str.tail(1)]).unique().to_list()
+    if any(not end.strip() or end in f"]),;|>{separator}" for end in ends):
+        return False
+    return separator != " " or not cells.str.contains(r"  |[^\S ]|[\x1c-\x1f]").any()
+
+
 def _lists(cells: pl.Series, separator: str | None) -> tuple[pl.Series, Array] | None:
     """A column of lists as its entries and their lengths, where `cells.items` would split it as simply."""
     if cells.null_count():
         return None
     if separator == ANY_SEPARATOR and cells.str.contains(r"^[-+.e0-9]+(?: [-+.e0-9]+)*$").all():
         lists = cells.str.split(" ")
-    elif separator and len(separator) == 1 and not cells.str.contains(r"^$|^\s|[\s\]),;|>]$|  |[^ -~]").any():
+    elif separator and len(separator) == 1 and _splits_simply(cells, separator):
         lists = cells.str.split(separator)
     elif cells.str.contains(r"^\[(?:[-+.e0-9]+(?:, ?[-+.e0-9]+)*|[-+.e0-9 \n]*)\]$").all():
         if cells.str.contains("...", literal=True).any():

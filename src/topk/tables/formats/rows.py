@@ -150,4 +150,5 @@ class Rows:
             uncomputed=self.uncomputed,
             encoding=self.encoding,
             separator=self.separator,
+            is_editable=True,
         )

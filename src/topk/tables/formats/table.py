@@ -16,6 +16,8 @@ from topk.model.scores import Scores
 CHUNK_BYTES = 8 << 20
 CHUNK_CELLS = 200_000
 """How many cells are held as Python objects at once."""
+MOST_KEPT = 50_000
+"""How many distinct labels of a field are remembered from chunk to chunk."""
 HEAD_ROWS = 200
 _HEAD_CELLS = 50_000
 
@@ -130,6 +132,7 @@ class Table:
     `names` is None without a header. The `head` is the first rows, and `complete` if there are no more.
     `classes` has the class names of list columns that come with them, and `shape` is that of samples in sequences.
     `uncomputed` gives a cell of each column that holds formulas without results. `details` say how it was read.
+    It `is_editable` if it is text or a sheet. The `implied` options spell out the reading of a known program's output.
     """
 
     name: Place
@@ -146,6 +149,8 @@ class Table:
     uncomputed: Mapping[int, str] = field(default_factory=dict)
     encoding: str = "utf-8"
     separator: str | None = None
+    is_editable: bool = False
+    implied: Mapping[str, Any] = field(default_factory=dict)
 
     def title(self, column: int) -> str:
         """A column's name, or else its position."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from topk.model.arrays import Array
-from topk.model.labels import offsets_of, runs
+from topk.model.codes import offsets_of, runs
 from topk.model.spelling import clean_all
 
 PAD = b"\xff"

@@ -10,8 +10,9 @@ from typing import IO
 import numpy as np
 
 from topk.model.arrays import Array
+from topk.model.codes import factorize, offsets_of
 from topk.model.errors import Choice, InputError
-from topk.model.labels import Labels, concatenate, factorize, offsets_of
+from topk.model.labels import Labels, concatenate
 from topk.model.spec import Spec
 from topk.model.wording import quote
 from topk.tables.formats import table

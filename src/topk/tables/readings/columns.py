@@ -10,6 +10,7 @@ from topk.model.arrays import Array, widened
 from topk.model.classes import Classes
 from topk.model.errors import InputError
 from topk.model.labels import Labels
+from topk.model.names import any_holds, derived
 from topk.model.scores import Scores
 from topk.model.wording import quote
 from topk.tables.formats.cells import MISSING, number
@@ -68,14 +69,14 @@ class LabelColumns:
         if self.marks is not None:
             return self._marked(chunk, self.marks)
         labels = self._relevant(chunk) if self.graded else chunk.labels(self.field)
-        if self.field.form != Form.TEXTS and labels.names is not None and PREFIX in "".join(labels.names):
-            return labels.renamed(name.removeprefix(PREFIX) for name in labels.names)
+        if self.field.form != Form.TEXTS and any_holds(labels.names, PREFIX):
+            return labels.renamed(name.removeprefix(PREFIX) for name in labels.names or ())
         return labels
 
     def read_truth(self, chunk: Chunk) -> Labels:
         """The labels of each row, without empty ones."""
         labels = self.read(chunk)
-        for blank in NO_LABEL.intersection(labels.names or ()):
+        for blank in derived(NO_LABEL.intersection, labels.names or ()):
             labels = labels.without(blank)
         return labels
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from topk.model.arrays import Array
 from topk.model.errors import InputError
-from topk.model.labels import Labels, largest
+from topk.model.labels import Labels
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Row
 from topk.tables.readings.claims import Claim
 from topk.tables.readings.columns import LabelColumns
@@ -29,6 +29,7 @@ class Inspection:
     def __init__(self, sample: Sample, watched: Iterable[Field], claims: Sequence[Claim], spread: bool = False) -> None:
         self.earlier, self._claims, self._spread = sample, claims, spread
         self._seen = {field: set(sample.seen.get(field, ())) for field in watched}
+        self._all_seen: dict[Field, Sequence[str]] = {}  # names that many chunks share need one look
         self._later: dict[int, Row] = dict(sample.later)
         # As many rows again as the head has, for each claim and for the spread.
         self._room = dict.fromkeys(range(len(claims) + 1), len(sample.table.head))
@@ -114,11 +115,11 @@ class Inspection:
         seen = self._seen[field]
         if len(seen) > _MOST_LABELS or not len(labels.codes):
             return
-        if labels.names is not None and seen.issuperset(labels.names):
-            return
-        small = largest(labels.codes) < _MOST_LABELS
-        codes = np.flatnonzero(np.bincount(labels.codes)) if small else np.unique(labels.codes)
-        seen.update(map(labels.name, codes[:_MOST_LABELS].tolist()))
+        names = labels.names
+        if names is None or (names is not self._all_seen.get(field) and not seen.issuperset(names)):
+            seen.update(labels.used()[:_MOST_LABELS])
+        else:
+            self._all_seen[field] = names
 
 
 def _true_labels(truth: LabelColumns) -> list[Field]:

@@ -7,7 +7,7 @@ from topk.model.spelling import is_integer
 from topk.tables.readings.columns import LabelColumns
 from topk.tables.readings.long_layout import lists_candidates
 from topk.tables.readings.names import Role, names_relevance
-from topk.tables.readings.request import KnownTable, Request, entries
+from topk.tables.readings.request import Request, entries
 from topk.tables.readings.sample import Sample
 
 _FLAGS = {"0", "1", "false", "true"}
@@ -65,7 +65,7 @@ def _grades_them(sample: Sample, query: int, column: int, apart: bool) -> bool:
 
 def _by_position(sample: Sample, predictions: Sample) -> list[tuple[LabelColumns, bool]]:
     """Beside a run, three columns without a header are qrels less their second field."""
-    is_qrels = isinstance(predictions.table, KnownTable) and sample.is_unnamed and sample.label_columns == [0, 1, 2]
+    is_qrels = bool(predictions.table.implied) and sample.is_unnamed and sample.label_columns == [0, 1, 2]
     return [(LabelColumns.of_relevant(1, 2), True)] if is_qrels and _are_grades(sample, 2) else []
 
 

@@ -13,7 +13,7 @@ from topk.tables.readings.claims import Claim
 from topk.tables.readings.columns import LabelColumns
 from topk.tables.readings.long_layout import lists_candidates
 from topk.tables.readings.names import Role, names_row_count, numberings
-from topk.tables.readings.request import KnownTable, Request
+from topk.tables.readings.request import Request
 from topk.tables.readings.sample import MANY_ROWS, MOST_CANDIDATES, Sample
 
 Pair = tuple[int, int]
@@ -101,7 +101,7 @@ def _of_listed_labels(predictions: Sample, truth: Sample, source: LabelColumns, 
     if not source.is_single or len(truth.columns) != 2:
         return None
     for pair in pairs:
-        is_id = truth.role(pair[1]) == Role.ID or isinstance(predictions.table, KnownTable)
+        is_id = truth.role(pair[1]) == Role.ID or bool(predictions.table.implied)
         is_listed = is_id and lists_candidates(truth, pair[1], source.columns[0])
         if is_listed and _found(truth, pair[1], frozenset(predictions.grid.texts(pair[0]))):
             return pair

@@ -13,7 +13,6 @@ from topk.tables.readings.columns import LabelColumns, Predictions
 from topk.tables.readings.keys import Pairing
 from topk.tables.readings.names import Role
 from topk.tables.readings.proposal import Standing
-from topk.tables.readings.request import KnownTable
 from topk.tables.readings.resemblance import looks_like_ids
 from topk.tables.readings.sample import Sample
 
@@ -55,7 +54,7 @@ class Reading:
     @cached_property
     def unused(self) -> list[int]:
         """The columns that neither are counted nor pair the rows."""
-        if isinstance(self.sample.table, KnownTable):
+        if self.sample.table.implied:
             return []
         used = {*self.predictions.columns, self.predictions.long, self.pairing.ours, self.weight.ours, self.by.ours}
         used.update(() if self.is_apart else self.truth.columns)

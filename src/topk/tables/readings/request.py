@@ -1,7 +1,7 @@
 """What the user has said about how to read a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from topk.model.spec import Spec
@@ -14,13 +14,6 @@ def entries(columns: Column | Sequence[Column] | None) -> list[Column]:
     if columns is None:
         return []
     return [columns] if isinstance(columns, str | int) else list(columns)
-
-
-@dataclass(frozen=True)
-class KnownTable(Table):
-    """The output of a known program, whose reading the `implied` options spell out."""
-
-    implied: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,7 @@ class Request:
 
     def with_implied(self, table: Table) -> "Request":
         """With the options that a known producer's table implies, where the user has given none."""
-        if not isinstance(table, KnownTable):
+        if not table.implied:
             return self
         given = {**vars(self.spec), **vars(self.options)}
         return self.answered({name: value for name, value in table.implied.items() if given[name] is None})

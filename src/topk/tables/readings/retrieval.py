@@ -12,7 +12,6 @@ from topk.tables.formats.records import Records
 from topk.tables.formats.rows import Rows, Start, is_filler
 from topk.tables.formats.table import Row, Table
 from topk.tables.readings.names import Role, role
-from topk.tables.readings.request import KnownTable
 
 _RUN = ("query", "Q0", "document", "rank", "score", "run")
 _MS_MARCO = ("query", "document", "rank", "score")
@@ -108,4 +107,4 @@ def _listed(query: str, scores: dict[str, Any]) -> dict[str, Any]:
 
 
 def _known(table: Table, producer: str, implied: Mapping[str, Any]) -> Table:
-    return KnownTable(**vars(replace(table, details=(producer, *table.details), options={})), implied=implied)
+    return replace(table, details=(producer, *table.details), options={}, implied=implied)

@@ -8,7 +8,7 @@ from topk.model.errors import InputError
 from topk.tables.readings.names import Role, is_usual
 from topk.tables.readings.proposal import Standing
 from topk.tables.readings.reading import Reading
-from topk.tables.readings.request import KnownTable, Request
+from topk.tables.readings.request import Request
 from topk.tables.readings.rivals import highest, readings_of
 from topk.tables.readings.sample import MOST_CANDIDATES, Sample, key
 
@@ -17,7 +17,7 @@ def readings(views: Sequence[Sample], truth_views: Sequence[Sample], request: Re
     """The readings that are left, of any view of the predictions and of the true labels, if those are apart."""
     found: list[Reading] = []
     errors = []
-    if isinstance(views[0].table, KnownTable) and not truth_views:
+    if views[0].table.implied and not truth_views:
         raise views[0].refusal(f"this {views[0].table.details[0]} has no true labels", "Give them with `truth=FILE`.")
     for view in _allowed(views, request):
         # To split a line at its first mark is the last resort.
