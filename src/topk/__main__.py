@@ -2,7 +2,7 @@
 
 import sys
 
-from topk.cli.main import run
+from topk.cli.process import run
 
 if __name__ == "__main__":
     sys.exit(run())

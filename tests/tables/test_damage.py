@@ -167,7 +167,7 @@ def test_a_repeated_key_in_json_lines_is_refused(tmp_path, parser, line, before)
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_an_interruption_on_a_quiet_pipe_ends_the_run(tmp_path, name, rows):
     # A shell starts background jobs with SIGINT ignored.
-    script = "from signal import *; signal(SIGINT, default_int_handler); from topk.cli.main import run; exit(run())"
+    script = "from signal import *; signal(SIGINT, default_int_handler); from topk.cli.process import run; exit(run())"
     command = [sys.executable, "-c", script, "-", "--misses", "m.csv"]
     with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(HITS + b"cat,cat,dog\n" * rows)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, Unpack
 
-from topk.api.cluster import count_on_cluster
 from topk.api.file_counting import Watcher, count_files
 from topk.api.output import refuse_overwrite, whole_file
 from topk.model.errors import InputError
@@ -100,6 +99,8 @@ def read_result(
         if scheduler is None:
             counted = count_files(paths, request, watchers, ids if watchers else 0)
         else:
+            from topk.api.cluster import count_on_cluster  # noqa: PLC0415
+
             counted = count_on_cluster(scheduler, paths, request)
         used = {"unmatched": options.unmatched, "guess-base": counted.guess_base}
         settings = tuple((name, str(value)) for name, value in used.items() if value)

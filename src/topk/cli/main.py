@@ -1,6 +1,5 @@
 """Arguments in, a rendering out."""
 
-import gc
 import glob
 import os
 import signal
@@ -10,7 +9,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from typing import IO, Any
 
-from topk.api.arrays import from_counts
 from topk.api.output import refuse_overwrite, whole_file
 from topk.cli import arguments, streams
 from topk.cli.formats import Output
@@ -26,25 +24,6 @@ from topk.report.result import Result
 
 DONE, GATE_FAILED, BAD_INPUT, NOT_VERIFIED = range(4)
 Options = dict[str, Any]
-
-
-def run() -> int:
-    """`main` in a process of its own, whose settings are the command's to change."""
-    # Parsing makes millions of small lists, and looking for cycles among them would double its time.
-    gc.set_threshold(1_000_000)
-    streams.replace_closed()
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        if number is not None and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, _unwind)
-    status = main()
-    gc.freeze()  # or Python searches all of its objects for cycles once more, on its way out
-    return status
-
-
-def _unwind(number: int, _frame: object) -> None:
-    """End by an exception, so that half-written files are removed on the way out."""
-    raise SystemExit(128 + number)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -141,6 +120,8 @@ def _compare(options: Options, report: IO[str] | None) -> int:
 
 
 def _counts(options: Options, report: IO[str] | None) -> int:
+    from topk.api.arrays import from_counts
+
     n, pairs, output = options.pop("n"), options.pop("hits"), Output.take(options)
     result = from_counts(n, arguments.hits_by_k(pairs), **options)
     if report:

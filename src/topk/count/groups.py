@@ -1,6 +1,7 @@
 """Counts under labels, which add up although each side has seen other labels."""
 
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from topk.model.spec import PER_CLASS_RUNGS
 MOST_CELLS = 100_000_000
 """How many counts a table of listed rungs may hold: 800 MB."""
 
-_BUCKETS_PER_KEY = 16
+_SMALL_DICT, _BUCKETS_PER_KEY = 50_000, 16
 # A table with so few rows costs less than finding the labels that occur.
 _FEW_GROUPS = 64
 _FEW_CODES = 64  # Python sorts so many before `np.unique` has got ready
@@ -141,12 +142,14 @@ def _find_integers(keys: Array, wanted: Array) -> Array:
 
 def _find_texts(keys: Array, wanted: Array) -> Array:
     """The same for text. A dict of millions is slow, so only texts with a like hash on the other side enter it."""
-    size = _BUCKETS_PER_KEY * max(len(keys), len(wanted))
-    ours, theirs = (np.fromiter(map(hash, texts), np.intp, len(texts)) % size for texts in (keys, wanted))
-    offered, asked = _shared(ours, theirs, size), _shared(theirs, ours, size)
+    offered, asked = np.arange(len(keys)), np.arange(len(wanted))
+    if len(keys) > _SMALL_DICT:
+        size = _BUCKETS_PER_KEY * max(len(keys), len(wanted))
+        ours, theirs = (np.fromiter(map(hash, texts), np.intp, len(texts)) % size for texts in (keys, wanted))
+        offered, asked = _shared(ours, theirs, size), _shared(theirs, ours, size)
     places = dict(zip(keys[offered].tolist(), offered.tolist(), strict=True))
     slots = np.full(len(wanted), -1, np.intp)
-    slots[asked] = [places.get(text, -1) for text in wanted[asked].tolist()]
+    slots[asked] = np.fromiter(map(places.get, wanted[asked].tolist(), repeat(-1)), np.intp, len(asked))
     return slots
 
 

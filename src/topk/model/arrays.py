@@ -5,12 +5,11 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from topk.model.errors import InputError
 from topk.model.wording import quote
 
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 BFLOAT16 = np.dtype("V2")
 """NumPy has no bfloat16. Two raw bytes stand for it, as they do in an npy file."""

@@ -129,6 +129,8 @@ class Labels:
         if isinstance(rows, slice):
             some = self._pick(self.span(rows))
             return some if self.offsets is None else some.in_rows(self.lengths[rows])
+        if self.offsets is None:
+            return self._pick((rows[:, None] * self.width + np.arange(self.width)).reshape(-1))
         return self._pick(runs(self.starts[rows], self.lengths[rows])).in_rows(self.lengths[rows])
 
     def keep(self, wanted: Array) -> "Labels":

@@ -8,7 +8,6 @@ from itertools import chain
 from topk.model.batch import Batch
 from topk.model.note import Note
 from topk.model.wording import plural
-from topk.tables.ahead import read_ahead
 from topk.tables.batch_maker import BatchMaker
 from topk.tables.options import NONE
 from topk.tables.pairing.depth import Depth
@@ -85,7 +84,7 @@ class Batches:
     def _samples(self, reading: Reading, inspection: Inspection, wanted: Wanted) -> Generator[Part, None, None]:
         depth = Depth.of(reading, self._request.spec, self._every_rank)
         wanted = wanted._replace(predictions=depth.to_read(reading.predictions))
-        with closing(read_ahead(parts_of(inspection, wanted))) as parts:
+        with closing(parts_of(inspection, wanted, ahead=True)) as parts:
             if reading.predictions.long is None:
                 yield from parts
             else:

@@ -1,6 +1,7 @@
 """Turn a table's chunks into samples, as its reading says."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def by_id(name: str, ids: list[str]) -> Where:
 
 
 class Wanted(NamedTuple):
-    """What to read of one table."""
+    """What to read of one table, and whether to ask about a row that may sum it up."""
 
     truth: LabelColumns | None
     predictions: Predictions | None
@@ -75,32 +76,35 @@ class Wanted(NamedTuple):
     asks_about_summaries: bool = False
 
 
-def parts_of(inspection: Inspection, wanted: Wanted) -> Iterator[Part]:
-    """Read the table that is under `inspection`."""
+def parts_of(inspection: Inspection, wanted: Wanted, ahead: bool = False) -> Generator[Part, None, None]:
+    """Read the table that is under `inspection`, perhaps a chunk `ahead` on another thread."""
     truth, predictions = wanted.truth, wanted.predictions
     ids = [Field(Form.TEXTS, (column,), required=column == wanted.ids[0]) for column in wanted.ids]
     weight = None if wanted.weight is None else Field(Form.NUMBERS, (wanted.weight,), required=True)
     by = None if wanted.by is None else Field(Form.LABELS, (wanted.by,))
     fields = [truth.field if truth else None, *(predictions.fields if predictions else ()), *ids, weight, by]
-    chunks = inspection.chunks([field for field in fields if field])
-    if wanted.asks_about_summaries:
-        true_columns = truth.columns if truth else ()
-        counted = {*true_columns, *(predictions.columns if predictions else ())}
-        chunks = checked_for_summaries(chunks, counted, true_columns)
-    for chunk in chunks:
-        all_ids = [_ids(chunk, field) for field in ids]
-        yield Part(
-            chunk.size,
-            chunk.where,
-            truth.read_truth(chunk) if truth else None,
-            predictions.read(chunk) if predictions else None,
-            all_ids[0] if ids else None,
-            chunk.numbers(weight).values[:, 0].astype(np.float64) if weight else None,
-            chunk.labels(by) if by else None,
-            other_ids=tuple(all_ids[1:]),
-            row_widths=_row_widths(chunk, predictions),
-            sequence=chunk.sequence,
-        )
+    with closing(inspection.chunks([field for field in fields if field], ahead)) as chunks:
+        for chunk in _checked(chunks, wanted):
+            all_ids = [_ids(chunk, field) for field in ids]
+            yield Part(
+                chunk.size,
+                chunk.where,
+                truth.read_truth(chunk) if truth else None,
+                predictions.read(chunk) if predictions else None,
+                all_ids[0] if ids else None,
+                chunk.numbers(weight).values[:, 0].astype(np.float64) if weight else None,
+                chunk.labels(by) if by else None,
+                other_ids=tuple(all_ids[1:]),
+                row_widths=_row_widths(chunk, predictions),
+                sequence=chunk.sequence,
+            )
+
+
+def _checked(chunks: Iterator[Chunk], wanted: Wanted) -> Iterator[Chunk]:
+    if not wanted.asks_about_summaries or wanted.predictions is None:
+        return chunks
+    truth = wanted.truth.columns if wanted.truth else ()
+    return checked_for_summaries(chunks, {*truth, *wanted.predictions.columns}, truth)
 
 
 def _ids(chunk: Chunk, field: Field) -> Sequence[str]:

@@ -15,6 +15,7 @@ import topk
 from topk.model.spelling import clean
 from topk.tables.formats import delimited, table
 from topk.tables.formats.detection import FormatOptions, open_file
+from topk.tables.formats.rows import Start
 from topk.tables.formats.source import Input
 from topk.tables.formats.table import Field, Form
 from topk.tables.formats.texts import Texts
@@ -136,3 +137,44 @@ def test_a_byte_that_the_code_page_lacks_is_refused_by_every_parser(tmp_path, mo
     (tmp_path / "p.csv").write_bytes(b"label,a,b,note\n" + b"a,0.7,0.3,x\n" * 300 + b"b,0.7,0.3,\x81\n")
     with pytest.raises(topk.InputError, match="line 302: this is not cp1252"):
         topk.evaluate_file(tmp_path / "p.csv", encoding="cp1252")
+
+
+ODD_INTEGERS = [
+    "07",
+    "00",
+    "+7",
+    " 7",
+    "7 ",
+    "\t7",
+    "7\x0b",
+    "7\x0c",
+    '"07"',
+    '"7"',
+    '"7\n"',
+    '"\n7"',
+    '"\r7"',
+    "-0",
+    "-1",
+    "7.0",
+    "7.",
+    "7e0",
+]
+ODD_INTEGERS += ["7_0", "0x7", "٧", "65536", "", '""']
+
+
+@pytest.mark.parametrize("odd", ODD_INTEGERS)
+@pytest.mark.parametrize("line", ["{},1,2\n", "1,2,{}\r\n"])
+def test_polars_keeps_the_spelling_of_integer_labels(tmp_path, monkeypatch, odd, line):
+    (tmp_path / "p.csv").write_bytes(("label,top1,top2\n" + "0,10,100\n" * 400 + line.format(odd)).encode())
+    fields = [Field(Form.LABELS, (0,)), Field(Form.LABELS, (1, 2))]
+
+    def cells():
+        with ExitStack() as stack:
+            rows = open_file(Input(tmp_path / "p.csv", stack), stack, FormatOptions(exact=True))[0]
+            chunks = rows.table(Start(2, 3, ["label", "top1", "top2"])).chunks(fields)
+            return [row for chunk in chunks for row in zip(*(chunk.labels(f).to_lists() for f in fields), strict=True)]
+
+    portable = cells()
+    monkeypatch.setattr(delimited, "FAST_FROM", 0)
+    monkeypatch.setattr(table, "CHUNK_BYTES", 900)
+    assert cells() == portable

@@ -15,6 +15,7 @@ from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, NoSamples, 
 
 _AT_ONCE = 32
 _MOST_ROWS = 250_000
+_SMALL_SHARE = 4  # a batch with less than one in so many of the rows asked for is joined to the next
 _LABELS_SHRINK = 4  # as codes, they take at most about a quarter of their size as text
 _LABEL_FORMS = (Form.LABELS, Form.LABEL_LISTS)
 _INSTALL = 'pip install ".[parquet]" in the topk folder, or pip install pyarrow'
@@ -124,10 +125,31 @@ def _guarded(
     They are None where only the first batch is wanted.
     """
     with parsing(source.name, what):
-        for batch in read(source, columns, labels, rows):
-            batch.validate(full=True)
+        batches = read(source, columns, labels, rows)
+        for batch in _not_too_small(batches, 1 if labels is None else rows // _SMALL_SHARE):
             for start in range(0, len(batch), rows):
                 yield batch.slice(start, rows)
+
+
+def _not_too_small(batches: Iterator[Any], fewest: int) -> Iterator[Any]:
+    """Sound batches, joined until they have so many rows: a file that a loop wrote may have a few dozen in each."""
+    held, rows = [], 0
+    for batch in batches:
+        batch.validate(full=True)
+        held.append(batch)
+        if (rows := rows + len(batch)) >= fewest:
+            yield from _as_one(held)
+            held, rows = [], 0
+    yield from _as_one(held)
+
+
+def _as_one(batches: list[Any]) -> list[Any]:
+    import pyarrow  # noqa: PLC0415
+
+    try:
+        return [pyarrow.concat_batches(batches)] if len(batches) > 1 else batches
+    except pyarrow.ArrowInvalid:  # their dictionaries together are more than narrow indices reach
+        return batches
 
 
 def _parquet(source: Source, columns: list[int] | None, labels: Sequence[int] | None, rows: int) -> Iterator[Any]:
@@ -156,8 +178,10 @@ def _parquet(source: Source, columns: list[int] | None, labels: Sequence[int] | 
             else:
                 yield from _through_disk(file, group, runs, rows)
         return
-    for batch in file.iter_batches(rows, columns=wanted, use_threads=False):
-        yield batch if by_name or columns is None else batch.select(columns)
+    # A batch that ran on into the next row group would be cut there, as each has its own dictionaries.
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(rows, [group], wanted, use_threads=False):
+            yield batch if by_name or columns is None else batch.select(columns)
 
 
 def _leaves(schema: Any, names: set[str]) -> list[str]:

@@ -59,7 +59,7 @@ class _Vocabulary:
 
     def _labels(self, joined: Any) -> Labels:
         values, has_gaps = joined.dictionary, joined.null_count > 0
-        codes = _values(joined.indices.fill_null(len(values)) if has_gaps else joined.indices)
+        codes = _values(joined.indices, gap=len(values))
         if len(values) > table.MOST_KEPT:
             self._known = None
             return _of_used(codes, values, has_gaps)
@@ -106,8 +106,11 @@ def _is_number(array: Any) -> bool:
     return bool(types.is_floating(array.type) or types.is_integer(array.type))
 
 
-def _values(array: Any) -> Array:
-    """Numbers, with NaN for nulls. `to_numpy` would import pandas, which takes longer than most files do."""
-    if array.null_count:
-        return np.array(array.to_pylist(), np.float64)
-    return np.from_dlpack(array)
+def _values(array: Any, gap: float = np.nan) -> Array:
+    """Numbers, with `gap` for nulls. PyArrow's own ways would import pandas, which takes longer than most files do."""
+    if not array.null_count:
+        return np.from_dlpack(array)
+    present, data = array.buffers()
+    stored = np.from_dlpack(pyarrow.Array.from_buffers(array.type, len(array), [None, data], offset=array.offset))
+    bits = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")
+    return np.where(bits[array.offset : array.offset + len(array)], stored, np.array(gap))

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from topk.model.arrays import Array
 from topk.model.places import Where
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.rows import Body, may_be_no_samples
 from topk.tables.formats.table import Chunk, Field, Form, Numbers, Row
+from topk.tables.formats.text import CACHE_BYTES
 
 
 def is_clean(chunk: bytes, separator: str, quoted: bool) -> bool:
@@ -30,6 +32,22 @@ def is_clean(chunk: bytes, separator: str, quoted: bool) -> bool:
     return len(quotes) % 2 == 0 and all(edges[some].all() for some in neighbours)
 
 
+def has_only_plain_integers(chunk: bytes, separator: str) -> bool:
+    """Whether every cell that may be parsed as an integer is in its plain spelling: `7`, not `07`, `+7` or ` 7`."""
+    if any(mark in chunk for mark in {b"+", b" ", b"\t"} - {separator.encode()}):
+        return False
+    data = np.frombuffer(chunk, np.uint8)
+    pieces = (data[start : start + CACHE_BYTES + 2] for start in range(0, len(data), CACHE_BYTES))
+    first_cell = np.frombuffer(b"\n" + chunk[:2], np.uint8)
+    return not any(_has_leading_zero(piece, separator) for piece in (first_cell, *pieces))
+
+
+def _has_leading_zero(data: Array, separator: str) -> bool:
+    before, zero, after = data[:-2], data[1:-1] == ord("0"), data[2:]
+    opens_a_cell = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
+    return bool((opens_a_cell & zero & (after >= ord("0")) & (after <= ord("9"))).any())
+
+
 def float_columns(fields: Sequence[Field]) -> set[int]:
     """The columns that are wanted as numbers and as nothing else."""
     numbers = {column for wanted in fields if wanted.form == Form.NUMBERS for column in wanted.columns}
@@ -38,6 +56,8 @@ def float_columns(fields: Sequence[Field]) -> set[int]:
 
 class NumpyParser:
     """Parses the chunks of one file with `np.loadtxt`, which makes no Python object of a number."""
+
+    has_many_labels = False
 
     def __init__(self, separator: str, body: Body, fields: Sequence[Field]) -> None:
         self._separator, self._body, self._fields = separator, body, fields

@@ -27,7 +27,7 @@ FAST_FROM = 2 << 20
 NUMPY_FROM = 1 << 15
 """Below this many, `csv` is done before `np.loadtxt` is set up."""
 _MOST_LINES = 100_000  # in one record, or blank before the first
-_MOST_NAMES = 100_000
+_MOST_CELLS = 1_000_000  # each takes about 40 bytes until its chunk is counted
 _SMALLEST_CHUNK = 1 << 20
 _HEAD_BYTES = 1 << 19
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space", ";": "semicolon", "|": "bar"}
@@ -114,7 +114,8 @@ def _bad_quotes(place: str, error: object = "") -> InputError:
 def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field]) -> Iterator[Chunk]:
     # Lists and ids take several times their text's size once they are parsed.
     bulky = any(wanted.form not in (Form.LABELS, Form.NUMBERS) for wanted in fields)
-    size = table.CHUNK_BYTES // (2 if bulky else 1)
+    most = table.CHUNK_BYTES // (2 if bulky else 1)
+    size = table.CHUNK_BYTES // 3  # the first shows how long the cells are
     fast: FastParser | NumpyParser | None = None
     with ExitStack() as stack:
         text = reopen(stack)
@@ -125,18 +126,15 @@ def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field
             if fast and len(data) < MAX_CELL and text.is_sound(data) and (parsed := fast.parse(data, where)):
                 chunk, lines = parsed
                 text.line += lines
-                size = _next_size(size, chunk)
+                size = min(most, _next_size(len(data), chunk.size * body.start.width, fast.has_many_labels))
                 yield chunk
             else:
                 yield from body.chunks(_records(text, dialect, data), fields)
 
 
-def _next_size(size: int, chunk: Chunk) -> int:
-    """Each distinct label is a Python object in several hash tables, which are slow once they outgrow the cache."""
-    labels = (chunk.labels(wanted) for wanted in chunk.columns if wanted.form in (Form.LABELS, Form.LABEL_LISTS))
-    names = sum(len(some.names or ()) for some in labels)
-    are_mostly_distinct = names > chunk.size and names > _MOST_NAMES
-    return max(size // 2, min(size, _SMALLEST_CHUNK)) if are_mostly_distinct else size
+def _next_size(size: int, cells: int, has_many_labels: bool) -> int:
+    """After a chunk of this size. Each distinct label is in several hash tables, which should fit the cache."""
+    return _SMALLEST_CHUNK if has_many_labels else size * _MOST_CELLS // cells
 
 
 def _fast_parser(dialect: Dialect, body: Body, fields: Sequence[Field], size: int) -> "FastParser | NumpyParser | None":

@@ -11,11 +11,11 @@ from topk.model.labels import Labels
 from topk.model.names import derived
 from topk.model.places import Where
 from topk.tables.formats.cell_columns import Cells
-from topk.tables.formats.clean_csv import float_columns, is_clean
+from topk.tables.formats.clean_csv import float_columns, has_only_plain_integers, is_clean
 from topk.tables.formats.dialect import CsvError, Dialect
-from topk.tables.formats.polars_columns import Vocabulary, polars_column
+from topk.tables.formats.polars_columns import NUMBERED, Vocabulary, polars_column, polars_labels
 from topk.tables.formats.rows import MAY_BE_FILLER, Body, may_be_no_samples, required_columns
-from topk.tables.formats.table import Chunk, Field, Form, Numbers, Row
+from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, Numbers, OnDemand, Row
 from topk.tables.formats.text import count_of
 
 WIDE = 3000
@@ -33,7 +33,13 @@ class FastParser:
         self._floats = float_columns(fields)
         self._wide = next((wanted for wanted in numeric if self._is_long_run(wanted)), None)
         self._schema: dict[str, Any] = {}
+        self._numbered: list[str] | None = None
         self._leading = next((wanted for wanted in fields if wanted.form == Form.LABELS and 0 in wanted.columns), None)
+
+    @property
+    def has_many_labels(self) -> bool:
+        """Whether a field has more labels than are kept from chunk to chunk."""
+        return any(vocabulary.is_full for vocabulary in self._vocabularies.values())
 
     def _is_long_run(self, wanted: Field) -> bool:
         run = range(wanted.columns[0], wanted.columns[-1] + 1)
@@ -49,25 +55,41 @@ class FastParser:
             return None
         if self._wide and (chunk := self._parse_wide(data, self._wide, where)):
             return chunk, chunk.size
-        frame = self._read(data, self._schema_of(data), separator=self._separator, quote_char='"' if quoted else None)
+        frame = self._frame(data, quoted)
         if frame is None or not frame.height:
             return None
         # Polars fills short and empty rows with nulls.
         nulls = np.array(frame.null_count().row(0))
         if nulls[[0, *required_columns(self._fields)]].any() or (nulls[self._width :] < frame.height).any():
             return None
+        # Encoding labels takes as long as parsing them, and cannot fail, so it waits until the next chunk is parsed.
         columns = {
             wanted: polars_column(frame, wanted, self._vocabularies[wanted], self._body.style.decimal_comma)
             for wanted in self._fields
+            if wanted.form != Form.LABELS or wanted == self._leading
         }
         if self._may_hold_fillers(frame.to_series(0), self._leading and columns[self._leading]):
             return None
         lines = count_of(b"\n", data) + (not data.endswith(b"\n")) if quoted else frame.height
         return self._chunk(frame, columns, where), lines
 
+    def _frame(self, data: bytes, quoted: bool) -> pl.DataFrame | None:
+        """Labels are parsed as numbers from the second chunk on, for as long as all are small plain integers."""
+        schema, dialect = self._schema_of(data), {"separator": self._separator, "quote_char": '"' if quoted else None}
+        if self._numbered:
+            if has_only_plain_integers(data, self._separator):
+                frame = self._read(data, {**schema, **dict.fromkeys(self._numbered, NUMBERED)}, **dialect)
+                if frame is not None and not any(frame[name].has_nulls() for name in self._numbered):
+                    return frame
+            self._numbered = []
+        frame = self._read(data, schema, **dialect)
+        if self._numbered is None and frame is not None:
+            self._numbered = _numbered_columns(frame.head(HEAD_ROWS), self._fields)
+        return frame
+
     def _may_hold_fillers(self, first: pl.Series, encoded: object) -> bool:
         """Whether the first column shows a comment, a ruled line or the header again."""
-        if first.dtype == pl.Float64:
+        if first.dtype != pl.String:
             return False
         # The labels met so far are mostly fewer than the rows, and those of the last chunk.
         names = encoded.names if isinstance(encoded, Labels) else None
@@ -99,7 +121,8 @@ class FastParser:
         style, names = self._body.style, self._body.start.names
         cells = Cells(frame.height, self._width, lambda column: frame.to_series(column).to_list(), where, style, names)
         columns = {wanted: cells.read(wanted) if column is None else column for wanted, column in parsed.items()}
-        return Chunk(frame.height, where, columns, lambda rows: list(frame[rows].rows()))
+        later = OnDemand(columns, lambda wanted: polars_labels(frame, wanted, self._vocabularies[wanted]))
+        return Chunk(frame.height, where, later, lambda rows: list(frame[rows].rows()))
 
     def _parse_wide(self, data: bytes, wide: Field, where: Where) -> Chunk | None:
         """Cut the few other cells off each line, and have Polars take the separator for the end of a line."""
@@ -147,6 +170,14 @@ class FastParser:
         cells = Cells(len(ends), self._width, column, where, self._body.style, self._body.start.names)
         columns = {wanted: Numbers(scores) if wanted is wide else cells.read(wanted) for wanted in self._fields}
         return Chunk(len(ends), where, columns, whole_rows)
+
+
+def _numbered_columns(head: pl.DataFrame, fields: Sequence[Field]) -> list[str]:
+    """The columns of labels, if all hold numbers so far and outnumber the others, whose text must be scanned too."""
+    labels = {str(column) for wanted in fields if wanted.form == Form.LABELS for column in wanted.columns}
+    others = {str(column) for wanted in fields if wanted.form != Form.LABELS for column in wanted.columns}
+    are_numbers = not any(head[name].cast(NUMBERED, strict=False).has_nulls() for name in labels)
+    return sorted(labels) if are_numbers and labels.isdisjoint(others) and len(labels) > len(others) else []
 
 
 def _lines(data: bytes) -> Iterator[tuple[int, int]]:

@@ -6,24 +6,35 @@ import polars as pl
 from topk.model.arrays import Array
 from topk.model.codes import factorize, row_by_row
 from topk.model.labels import Labels
+from topk.model.names import Names
 from topk.tables.formats import table
 from topk.tables.formats.cell_columns import labels_of, vocabulary_of
 from topk.tables.formats.cells import ANY_SEPARATOR
 from topk.tables.formats.table import Field, Form, Numbers
 from topk.tables.formats.texts import Texts
 
+NUMBERED = pl.UInt16
+"""Labels of this type are their own codes, and need no look-up."""
+
 
 class Vocabulary:
     """The labels met so far. Looking text up in a fixed set is the fastest way that Polars has to encode it."""
 
     def __init__(self, trim: bool) -> None:
-        self._trim = trim
+        self._trim, self._numbers = trim, Names(())
         self._learn(pl.Series(dtype=pl.String))
 
+    @property
+    def is_full(self) -> bool:
+        """Whether it has given up keeping them."""
+        return len(self._known) > table.MOST_KEPT
+
     def encode(self, columns: pl.DataFrame) -> Labels:
-        """The cells of text columns, row by row."""
+        """The cells of text columns, or of `NUMBERED` ones, row by row."""
+        if columns.dtypes[0] == NUMBERED:
+            return self._numbered(row_by_row([column.to_numpy() for column in columns]))
         columns = columns.fill_null("") if any(columns.null_count().row(0)) else columns
-        if len(self._known) > table.MOST_KEPT:
+        if self.is_full:
             return self._encode_afresh(columns)
         codes = self._look_up(columns)
         if any(codes.null_count().row(0)):
@@ -32,6 +43,11 @@ class Vocabulary:
             codes = self._look_up(columns)
         flat = row_by_row([column.to_numpy() for column in codes])
         return Labels(flat if self._merged is None else self._merged.take(flat), self._names)
+
+    def _numbered(self, numbers: Array) -> Labels:
+        if (highest := int(numbers.max())) >= len(self._numbers):
+            self._numbers = Names(map(str, range(highest + 1)))
+        return Labels(numbers, self._numbers)
 
     def _encode_afresh(self, columns: pl.DataFrame) -> Labels:
         """For labels so many that those of one chunk say little about the next."""
@@ -50,9 +66,9 @@ def polars_column(
     frame: pl.DataFrame, wanted: Field, vocabulary: Vocabulary, decimal_comma: bool
 ) -> Labels | Numbers | None:
     """One field, or None where its cells need the portable reader."""
-    columns = pl.DataFrame([frame.to_series(column) for column in wanted.columns])
     if wanted.form == Form.LABELS:
-        return vocabulary.encode(columns).in_rows(len(wanted.columns))
+        return polars_labels(frame, wanted, vocabulary)
+    columns = _columns(frame, wanted)
     if wanted.form == Form.TEXTS:
         return Labels(np.arange(frame.height, dtype=np.intp), _texts(columns.to_series().fill_null("")))
     if wanted.form == Form.NUMBERS:
@@ -65,6 +81,15 @@ def polars_column(
         return vocabulary.encode(entries.to_frame()).in_rows(lengths)
     values = entries.cast(pl.Float64, strict=False)
     return None if values.null_count() else Numbers.of_lists(values.to_numpy(), lengths)
+
+
+def polars_labels(frame: pl.DataFrame, wanted: Field, vocabulary: Vocabulary) -> Labels:
+    """A field with a label in each column."""
+    return vocabulary.encode(_columns(frame, wanted)).in_rows(len(wanted.columns))
+
+
+def _columns(frame: pl.DataFrame, wanted: Field) -> pl.DataFrame:
+    return pl.DataFrame([frame.to_series(column) for column in wanted.columns])
 
 
 def _texts(cells: pl.Series) -> Texts:

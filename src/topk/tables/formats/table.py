@@ -92,6 +92,17 @@ class Numbers:
         return np.broadcast_to(np.intp(width), rows)
 
 
+class OnDemand(dict[Field, Labels | Numbers]):
+    """The columns of a chunk, of which those not `given` are made when they are used, so on the thread that counts."""
+
+    def __init__(self, given: Mapping[Field, Labels | Numbers], make: Callable[[Field], Labels]) -> None:
+        super().__init__(given)
+        self._make = make
+
+    def __missing__(self, wanted: Field) -> Labels | Numbers:
+        return self.setdefault(wanted, self._make(wanted))
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Consecutive rows. `cells` gives some of them raw, as the head has them.

@@ -12,7 +12,8 @@ from topk.tables.formats.source import Source
 
 MAX_LINE = 256 << 20
 _FEWEST_LINES = 6
-_CACHE_BYTES = 1 << 18
+CACHE_BYTES = 1 << 17
+"""So much text stays in the cache with the masks that are made of it."""
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # The code pages that spreadsheets save. A longer list gets more short Western files wrong.
 _LEGACY = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949"]
@@ -31,7 +32,7 @@ def encoding_of(start: bytes, named: str | None) -> str:
 def count_of(byte: bytes, data: bytes) -> int:
     """`data.count(byte)`, in a tenth of its time."""
     values = np.frombuffer(data, np.uint8)
-    pieces = (values[start : start + _CACHE_BYTES] for start in range(0, len(values), _CACHE_BYTES))
+    pieces = (values[start : start + CACHE_BYTES] for start in range(0, len(values), CACHE_BYTES))
     return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces)
 
 

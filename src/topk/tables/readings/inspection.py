@@ -1,6 +1,6 @@
 """Watch a table while it is read, and gather what the rows at hand could not show."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from topk.model.arrays import Array
 from topk.model.errors import InputError
 from topk.model.labels import Labels
+from topk.tables.ahead import read_ahead
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Row
 from topk.tables.readings.claims import Claim
 from topk.tables.readings.columns import LabelColumns
@@ -55,14 +56,15 @@ class Inspection:
         """Whatever may tell the readings of a table apart."""
         return Inspection(sample, _may_hold_labels(sample, sample.columns, rivals=False), (), spread=True)
 
-    def chunks(self, fields: Sequence[Field] = ()) -> Iterator[Chunk]:
+    def chunks(self, fields: Sequence[Field] = (), ahead: bool = False) -> Generator[Chunk, None, None]:
         """The table's chunks, with these fields and any that are watched."""
         table = self.earlier.table
         if table.complete:
             yield from table.chunks(fields)
             return
         needed = [*fields, *self._seen, *(field for claim in self._claims for field in claim.fields)]
-        for chunk in table.chunks(list(dict.fromkeys(needed))):
+        chunks = table.chunks(list(dict.fromkeys(needed)))
+        for chunk in read_ahead(chunks) if ahead else chunks:
             self._inspect(chunk)
             yield chunk
         self._size = self._rows
