@@ -15,7 +15,7 @@ import pytest
 import topk
 from topk.cli import arguments
 from topk.cli.main import main
-from topk.count import counting
+from topk.count import recount
 
 TABLE = "id,label,dog,cat,fox\na,cat,0.2,0.7,0.1\nb,dog,0.3,0.6,0.1\nc,fox,0.5,0.3,0.2\nd,dog,0.4,0.4,0.2\n"
 COMMAND = [sys.executable, "-m", "topk"]
@@ -76,13 +76,13 @@ def test_bad_usage(run, words):
 
 
 def test_a_disagreeing_recount_exits_with_3(run, monkeypatch):
-    sound = counting.recount
+    sound = recount.recount
 
     def off_by_one(*given):
         hits, finite = sound(*given)
         return {rule: ladder - (ladder == 3) for rule, ladder in hits.items()}, finite
 
-    monkeypatch.setattr(counting, "recount", off_by_one)
+    monkeypatch.setattr(recount, "recount", off_by_one)
     status, out, err = run("p.csv --min 1=100%")
     assert status == 3
     assert "Not verified: the recount disagrees at k = 2" in out

@@ -109,4 +109,4 @@ def test_a_call_with_arrays_loads_no_reader_of_tables_and_no_compiler():
     script = "import sys, numpy, topk; topk.evaluate(numpy.arange(99), numpy.eye(99)); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "topk.count.ranking" in loaded
-    assert not {"topk.tables", "numba"} & set(loaded)
+    assert not {"topk.tables", "topk.inputs.given", "topk.report.diagnosis.watching", "numba"} & set(loaded)

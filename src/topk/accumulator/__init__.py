@@ -22,7 +22,8 @@ from topk.model.batch import Kind
 from topk.model.errors import InputError
 from topk.model.shapes import Shape, classes_last
 from topk.model.spec import K, Options, Spec
-from topk.report.diagnosis import Diagnosis, warn_of
+from topk.report.diagnosis import warn_of
+from topk.report.diagnosis.watching import Diagnosis
 from topk.report.result import Result
 from topk.report.stats import CONFIDENCE, check_confidence
 

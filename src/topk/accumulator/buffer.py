@@ -8,7 +8,7 @@ from typing import Any
 from topk.accumulator.flush import Entry, Filled
 from topk.accumulator.routes import Form, Route, form_of, layout_of, records_beside, route_into, rule_of
 from topk.accumulator.running import RunningTally
-from topk.inputs.arguments import weights_of
+from topk.inputs.given import weights_of
 from topk.kernels import devices
 from topk.model.arrays import Array, library_of
 from topk.model.batch import Kind, check_weights

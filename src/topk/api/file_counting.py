@@ -12,7 +12,7 @@ from topk.count.tally import Tally, add_up, same_classes
 from topk.model.batch import Batch
 from topk.model.note import Note
 from topk.model.spec import Spec
-from topk.report.diagnosis import Diagnosis
+from topk.report.diagnosis.watching import Diagnosis
 from topk.report.listing import first_sample
 from topk.tables.batches import Batches
 from topk.tables.file_set import FileSet

@@ -8,7 +8,6 @@ import numpy as np
 from topk.count.groups import Groups, check_size, keys_of, numbered
 from topk.count.hits import Hits, histogram
 from topk.count.ranking import Ranks, rank
-from topk.count.recount import recount
 from topk.count.tally import Moments, Tally
 from topk.model.arrays import Array
 from topk.model.batch import Batch, Samples
@@ -33,6 +32,8 @@ def tally_of(batch: Batch, spec: Spec, ranks: Ranks | None = None) -> Tally:
 
 
 def _recounted(tally: Tally, batch: Batch) -> Tally:
+    from topk.count.recount import recount  # noqa: PLC0415
+
     spec, last = tally.spec, int(tally.spec.rungs[-1])
     whole = spec if len(spec.rungs) == last else replace(spec, k=range(1, last + 1))
     ladders, finite = recount(batch, whole, tuple(tally.hits))

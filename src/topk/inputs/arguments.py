@@ -1,31 +1,20 @@
 """From what a Python caller passes to a Batch."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from topk.inputs.frames import check_indexes, column_names, frame_predictions
-from topk.inputs.nesting import labels_of
-from topk.inputs.python_labels import guesses_of, refuse_joined, slices_of
-from topk.inputs.python_scores import Predictions, numbers_of, predictions_of
-from topk.inputs.records import scored_guesses
-from topk.inputs.truth import Truth, truth_of
-from topk.model.arrays import Array, as_numpy, is_frame, library_of, ordinary, widened
+from topk.kernels import devices
+from topk.model.arrays import BFLOAT16, Array, as_numpy, library_of
 from topk.model.batch import Batch, Given, check
 from topk.model.errors import InputError
 from topk.model.labels import Labels
-from topk.model.places import Place, Where, rows_of
+from topk.model.places import rows_of
 from topk.model.scores import Scores
-from topk.model.shapes import Shape, classes_last, mismatch
-from topk.model.spec import LabelKind, Spec
+from topk.model.spec import Spec
 from topk.model.wording import quote
-
-if TYPE_CHECKING:
-    from topk.model.contest import Exclusion
 
 Unmatched = Literal["miss", "skip"]
 
@@ -47,67 +36,33 @@ def encode(inputs: Inputs, spec: Spec, within: str = "", first: int = 0) -> Batc
 
     In an error, the place lies `within` this one, and the first axis counts from `first`.
     """
-    if _are_plain_arrays(inputs, spec):
-        shape = inputs.y_true.shape
-        truth = Labels(inputs.y_true.reshape(-1)).indexable()
-        return check(Given(truth, Scores.of_array(inputs.y_score), shape, rows_of(shape, first, within)), spec)
-    given, label_kind = _given(standardised(inputs, spec), spec, within, first)
+    if (arrays := _plain_arrays(inputs, spec)) is not None:
+        labels, scores = arrays
+        truth, where = Labels(labels.reshape(-1)).indexable(), rows_of(labels.shape, first, within)
+        return check(Given(truth, Scores.of_array(scores), labels.shape, where), spec)
+    from topk.inputs.given import given_of, standardised  # noqa: PLC0415
+
+    given, label_kind = given_of(standardised(inputs, spec), spec, within, first)
     return check(given, replace(spec, label_kind=label_kind) if label_kind and not spec.label_kind else spec)
 
 
-def _are_plain_arrays(inputs: Inputs, spec: Spec) -> bool:
+def _plain_arrays(inputs: Inputs, spec: Spec) -> tuple[Array, Array] | None:
     """The usual call, which needs none of the readers: an integer for each row of floats, and nothing else."""
     y_true, y_score, ranked, weights, by, exclude, _ = inputs
-    if type(y_true) is not np.ndarray or type(y_score) is not np.ndarray or not y_true.ndim:
-        return False
-    fit = y_true.dtype.kind == "i" and y_score.dtype.kind == "f" and y_true.shape == y_score.shape[:-1]
-    return fit and ranked is weights is by is exclude is None and spec.class_axis is None and spec.mode != "ranked"
+    is_bare = ranked is weights is by is exclude is None and spec.class_axis is None and spec.mode != "ranked"
+    if not (is_bare and _is_on_host(y_true) and _is_on_host(y_score)):
+        return None
+    labels, scores = as_numpy(y_true, "y_true"), as_numpy(y_score, "y_score")
+    are_floats = scores.dtype.kind == "f" or scores.dtype == BFLOAT16
+    fit = are_floats and labels.dtype.kind == "i" and labels.ndim and labels.shape == scores.shape[:-1]
+    return (labels, scores) if fit else None
 
 
-def _given(inputs: Inputs, spec: Spec, within: str, first: int) -> tuple[Given, LabelKind | None]:
-    """The rows as they came, and what the names of the score columns say of integer labels."""
-    check_indexes(*inputs[:-1])
-    given = inputs.y_score if inputs.ranked is None else inputs.ranked
-    if is_frame(given):
-        if is_frame(inputs.exclude) and column_names(inputs.exclude) != column_names(given):
-            raise InputError(
-                "the columns of exclude are not those of the scores, in their order",
-                "Select them alike, or pass .to_numpy() to go by position.",
-            )
-        where = rows_of(given.shape[:1], first, within)
-        truth, predictions = _read_frame(inputs, spec, where)
-    else:
-        predictions = _read_predictions(inputs, spec)
-        where = rows_of(predictions.shape, first, within) if inputs.queries is None else _named(inputs.queries, within)
-        truth = truth_of(inputs.y_true, predictions, spec, where)
-        if isinstance(predictions.values, Labels) and spec.match is None and spec.classes is None:
-            refuse_joined(truth.labels, predictions.values, where)
-    shape = predictions.shape
-    rows = Given(
-        truth.labels,
-        predictions.values,
-        shape,
-        where,
-        weights=None if inputs.weights is None else weights_of(inputs.weights, shape),
-        slices=None if inputs.by is None else slices_of(inputs.by, shape),
-        left_out=predictions.left_out,
-        truth_sets=truth.are_sets,
-        row_widths=predictions.row_widths,
-        excluded=None if inputs.exclude is None else _excluded(inputs.exclude, predictions, spec, where),
-    )
-    are_names = spec.classes is None and _named_by_numbers(inputs.y_score)
-    return rows, "name" if are_names else predictions.label_kind
-
-
-def _named(queries: list[str], within: str) -> Where:
-    return lambda row: Place.of(within).at(f"query {quote(queries[row])}")
-
-
-def _excluded(value: Any, predictions: Predictions, spec: Spec, where: Where) -> "Exclusion":
-    from topk.inputs.exclusions import exclusion_of  # noqa: PLC0415
-
-    width = predictions.values.width if isinstance(predictions.values, Scores) else None
-    return exclusion_of(value, predictions.shape, width, spec.class_axis, where)
+def _is_on_host(value: Any) -> bool:
+    """Whether this is an ordinary array or tensor that NumPy sees where it is."""
+    if library_of(value) == "torch" and type(value).__name__ == "Tensor":
+        return not devices.on_device(value) and devices.is_dense(value)
+    return type(value) is np.ndarray
 
 
 def is_dask(value: object) -> bool:
@@ -122,98 +77,8 @@ def are_by_query(y_true: Any, unmatched: Any) -> bool:
     return isinstance(y_true, Mapping)
 
 
-def standardised(inputs: Inputs, spec: Spec) -> Inputs:
-    """The same data with either scores or guesses, in ordinary tensors, and with the classes on the last axis.
-
-    To `encode` the result, set the spec's `class_axis` to -1.
-    """
-    y_score, ranked = scores_or_guesses(inputs.y_score, inputs.ranked, spec)
-    y_true = ordinary(inputs.y_true, "y_true", gaps_are_zeros=True)
-    given = ordinary(y_score, "y_score") if ranked is None else ordinary(ranked, "ranked")
-    if ranked is None and hasattr(type(given), "as_scores"):
-        if spec.class_axis not in (None, -1, 1):
-            raise InputError("a Similarity's classes are its keys", "Swap queries and keys, and leave out class_axis.")
-        given = given.as_scores()
-    elif type(given) is tuple and len(given) == 2:
-        from topk.inputs.neighbours import neighbours_of  # noqa: PLC0415
-
-        given = given if (neighbours := neighbours_of(given, spec)) is None else neighbours
-    if spec.class_axis not in (None, -1) and not isinstance(given, Scores | Labels):
-        y_true, given = _with_classes_last(y_true, given, spec.class_axis)
-    y_score, ranked = (given, None) if ranked is None else (None, given)
-    return inputs._replace(y_true=y_true, y_score=y_score, ranked=ranked)
-
-
 def scores_or_guesses(y_score: Any, ranked: Any, spec: Spec) -> tuple[Any, Any]:
     """The two arguments, of which exactly one is None, as `mode` would have them."""
     if (y_score is None) == (ranked is None):
         raise InputError("there must be either scores or ranked guesses", "Pass y_score, or `ranked=LISTS`.")
     return (None, y_score) if spec.mode == "ranked" and ranked is None else (y_score, ranked)
-
-
-def _with_classes_last(y_true: Any, given: Any, axis: int | None) -> tuple[Any, Any]:
-    """True labels that have a class axis too, as one-hot ones do, are moved with the predictions."""
-    if is_frame(given):
-        if axis != 1:
-            raise InputError("a frame's classes are its columns", "Transpose it, and leave out `class_axis=AXIS`.")
-        return y_true, given
-    if not hasattr(given, "ndim") or library_of(given) == "pandas":
-        given = as_numpy(given, "with class_axis, the predictions' list")
-    moved = classes_last(given, axis)
-    if isinstance(y_true, list | tuple) and labels_of(y_true, "y_true")[1] == tuple(given.shape):
-        y_true = as_numpy(y_true, "y_true")
-    if len(getattr(y_true, "shape", ())) == given.ndim and not is_frame(y_true):
-        labels = classes_last(y_true, axis)
-        if tuple(labels.shape[:-1]) == tuple(moved.shape[:-1]):
-            return labels, moved
-    return y_true, moved
-
-
-def _read_predictions(inputs: Inputs, spec: Spec) -> Predictions:
-    given = inputs.y_score if inputs.ranked is None else inputs.ranked
-    if (scored := given if isinstance(given, Labels) else scored_guesses(given)) is not None:
-        return Predictions(scored, (len(scored),))
-    return predictions_of(inputs.y_score, spec) if inputs.ranked is None else Predictions(*guesses_of(inputs.ranked))
-
-
-def _read_frame(inputs: Inputs, spec: Spec, where: Where) -> tuple[Truth, Predictions]:
-    """The true labels come first, since they show which of a frame's columns matter."""
-    ranked = inputs.ranked is not None
-    frame = inputs.ranked if ranked else inputs.y_score
-    rows, columns = frame.shape
-    outline = Labels.none(rows) if ranked else Scores((rows, columns), lambda _: np.empty((0, columns)), 1)
-    truth = truth_of(inputs.y_true, Predictions(outline, (rows,), provisional=not ranked), spec, where)
-    if spec.label_kind is None and spec.classes is None and _named_by_numbers(inputs.y_score):
-        spec = replace(spec, label_kind="name")
-    found = frame_predictions(frame, _as_headings_have_them(truth.labels, frame, spec), spec, ranked)
-    predictions = Predictions(found.values, (rows,), found.left_out, found.row_widths, found.label_kind)
-    # Only the predictions show whether rows of 0 and 1 are one-hot.
-    return truth_of(inputs.y_true, predictions, spec, where) if truth.are_sets else truth, predictions
-
-
-def _as_headings_have_them(truth: Labels, frame: Any, spec: Spec) -> Labels:
-    """The true labels as they are looked for among a frame's column names."""
-    if truth.form == "booleans":
-        spelled = {word.lower(): word for name in column_names(frame) for word in re.findall(r"[A-Za-z]+", name)}
-        if "false" in spelled and "true" in spelled:
-            return replace(truth, names=[spelled["false"], spelled["true"]], form="plain")
-    return truth if spec.match == "exact" else truth.cleaned()
-
-
-def _named_by_numbers(y_score: Any) -> bool:
-    """Whether the columns are named by numbers that are no text, which integer labels then are too."""
-    if isinstance(y_score, Mapping):
-        return any(isinstance(name, Integral | float) for name in y_score)
-    if library_of(y_score) != "pandas" or not is_frame(y_score):
-        return False
-    return y_score.columns.inferred_type in ("integer", "floating", "boolean", "mixed-integer", "mixed-integer-float")
-
-
-def weights_of(value: Any, shape: Shape) -> Array:
-    """One float64 weight per sample, from one per sample or one per sequence."""
-    weights = widened(numbers_of(value, "sample_weight")).astype(np.float64, copy=False)
-    if len(shape) > 1 and weights.shape in (shape[:-1], (*shape[:-1], 1)):
-        return np.repeat(weights.reshape(-1), shape[-1])
-    if weights.shape not in (shape, (*shape, 1)):
-        raise mismatch("sample_weight", weights.shape, shape)
-    return weights.reshape(-1)

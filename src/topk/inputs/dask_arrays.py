@@ -11,8 +11,9 @@ import numpy as np
 from topk.count.counting import tally_of
 from topk.count.pairs import PairTally
 from topk.count.tally import Moments, Tally
-from topk.inputs.arguments import Inputs, encode, is_dask, standardised
+from topk.inputs.arguments import Inputs, encode, is_dask
 from topk.inputs.frames import check_indexes
+from topk.inputs.given import standardised
 from topk.inputs.python_scores import refuse_guesses, scores_of
 from topk.model.arrays import as_numpy, is_frame, library_of
 from topk.model.errors import InputError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from topk.count.tally import Tally
 from topk.model.batch import Kind
@@ -15,12 +15,14 @@ from topk.model.sums import TOLERANCE
 from topk.model.version import __version__
 from topk.model.wording import plural, quote
 from topk.report import stats
-from topk.report.breakdown import Breakdown, Confusion, Group, most_frequent
 from topk.report.ladder import Ladder
 from topk.report.notes import notes_on
 from topk.report.verdict import alarm_of, scikit_learn_takes
 
-# Renderers load when they are used: a training loop needs none of them.
+if TYPE_CHECKING:
+    from topk.report.breakdown import Breakdown, Confusion, Group
+
+# Breakdowns and renderers load when they are used: a training loop needs none of them.
 # ruff: noqa: PLC0415
 
 
@@ -102,37 +104,43 @@ class Result(Ladder):
         return {prefix + metric_name(k): accuracy for k, accuracy in self.accuracy.items()}
 
     @cached_property
-    def by_class(self) -> Breakdown:
+    def by_class(self) -> "Breakdown":
         """Each class's `Group` by its label, worst first. Classes with no samples come last."""
+        from topk.report.breakdown import Breakdown
+
         name = partial(_class_name, kind=self._kind, spec=self.tally.spec)
         return Breakdown(self.tally.classes, self.cutoffs[-1], self.confidence, name, self._kind)
 
     @cached_property
-    def by_slice(self) -> Breakdown:
+    def by_slice(self) -> "Breakdown":
         """The `Group` of each value of `by`, worst first."""
+        from topk.report.breakdown import Breakdown
+
         return Breakdown(self.tally.slices, self.cutoffs[-1], self.confidence, str)
 
     @cached_property
-    def per_class(self) -> list[Group]:
+    def per_class(self) -> "list[Group]":
         """The groups of `by_class` as a list."""
         return list(self.by_class.worst())
 
-    def worst_classes(self, most: int | None = 10) -> list[Group]:
+    def worst_classes(self, most: int | None = 10) -> "list[Group]":
         """The first `most` of `per_class`."""
         return list(self.by_class.worst(most))
 
     @cached_property
-    def slices(self) -> list[Group]:
+    def slices(self) -> "list[Group]":
         """The groups of `by_slice` as a list."""
         return list(self.by_slice.worst())
 
     @cached_property
-    def confusions(self) -> list[Confusion] | None:
+    def confusions(self) -> "list[Confusion] | None":
         """Which best guess stood in for which true label, most frequent first. None without `confusions=True`."""
         return None if self.tally.confusions is None else self.worst_confusions(None)
 
-    def worst_confusions(self, most: int | None = 10) -> list[Confusion]:
+    def worst_confusions(self, most: int | None = 10) -> "list[Confusion]":
         """The first `most` of `confusions`."""
+        from topk.report.breakdown import most_frequent
+
         if self.tally.confusions is None:
             raise InputError("confusions were not counted", "Ask for them with `confusions=True`.")
         kind, spec = self._kind, self.tally.spec

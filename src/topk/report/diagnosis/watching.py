@@ -1,30 +1,21 @@
-"""Why is accuracy low? Try the usual mistakes on an evenly spread sample. The figures are never altered."""
+"""Gather an evenly spread sample from batches, in bounded memory."""
 
 import math
-import os
-import sys
-import warnings
-from collections.abc import Iterable
 
 import numpy as np
 
-from topk.count.ranking import Ranks
 from topk.model.arrays import Array
 from topk.model.batch import Batch, Kind
-from topk.model.note import DiagnosisWarning, Note
+from topk.model.note import Note
 from topk.model.spec import Spec
-from topk.report.diagnosis_mistakes import MISTAKES, SUSPICIOUS, Evidence, Trial
-from topk.report.diagnosis_sample import Sample, hits_along_other_axes
+from topk.report.diagnosis import MOST_ROWS, odd_stride
+from topk.report.diagnosis.mistakes import Evidence, Trial
+from topk.report.diagnosis.sample import Sample, hits_along_other_axes
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_SCORES = 16_384, 512, 8_000_000
-# Fewer samples than this show no mistake beyond doubt.
-_FEWEST_SAMPLES = 20
-# Arrays are counted in less time than a diagnosis takes, so it is skipped sooner. With two classes, this is chance.
-_GOOD = 0.5
+_FEWEST_ROWS, _MOST_SCORES = 512, 8_000_000
 _GLANCE_ROWS, _GLANCE_SCORES, _FEWEST_GLANCE_ROWS = 400, 400_000, 32
 _AXIS_ROWS, _AXIS_SCORES = 400, 200_000
 _MOST_PARTS = 64
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Diagnosis:
@@ -41,7 +32,7 @@ class Diagnosis:
     def watch(self, batch: Batch) -> None:
         """Take this batch's share of the sample: every `stride`-th of all samples."""
         size, first = len(batch.samples), self._seen
-        most = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_SCORES // _width(batch)))
+        most = min(MOST_ROWS, max(_FEWEST_ROWS, _MOST_SCORES // _width(batch)))
         # An odd stride does not fall in step with classes that take turns in twos or tens.
         while first + size > most * self._stride:
             self._stride *= 3
@@ -83,23 +74,18 @@ class Diagnosis:
         )
 
 
-def diagnose(batch: Batch, ranks: Ranks, spec: Spec) -> list[Note]:
-    """The notes on a batch that is all the data. Good accuracy costs nothing, and a weak model only a glance."""
-    size = len(ranks)
-    if size < _FEWEST_SAMPLES:
-        return []
-    overall = _top_1(ranks, _odd_stride(size, _MOST_ROWS))
-    if overall.share >= (SUSPICIOUS if batch.samples.kind.width == 2 else _GOOD):
-        return []
+def notes_on_batch(batch: Batch, spec: Spec, hits: int, tried: int) -> list[Note]:
+    """For a batch that is all the data, and has so many top-1 `hits` in `tried`. A weak model costs only a glance."""
+    size = len(batch.samples)
     rows = min(_GLANCE_ROWS, max(_FEWEST_GLANCE_ROWS, _GLANCE_SCORES // _width(batch)))
-    stride = _odd_stride(size, rows)
+    stride = odd_stride(size, rows)
     diagnosis = Diagnosis(spec)
     diagnosis.take(batch, np.arange(0, size, stride))
     glance = diagnosis.evidence()
     if glance is None:
         return []
     if stride == 1 or not glance.is_suspect():
-        return glance.notes(overall)
+        return glance.notes(Trial(hits, tried))
     diagnosis = Diagnosis(spec)
     diagnosis.watch(batch)
     return diagnosis.notes()
@@ -108,26 +94,3 @@ def diagnose(batch: Batch, ranks: Ranks, spec: Spec) -> list[Note]:
 def _width(batch: Batch) -> int:
     """How many scores a look at one sample reads."""
     return len(getattr(batch.predictions, "columns", ())) or batch.samples.kind.width or 1
-
-
-def _odd_stride(size: int, most: int) -> int:
-    return math.ceil(size / most) // 2 * 2 + 1
-
-
-def _top_1(ranks: Ranks, stride: int) -> Trial:
-    ahead = ranks.above[::stride] | ranks.left[::stride]
-    return Trial(len(ahead) - int(np.count_nonzero(ahead)), len(ahead))
-
-
-def warn_of(notes: Iterable[Note]) -> None:
-    """Raise each note that names a mistake as a warning at the caller's line, since loggers drop notes."""
-    for note in notes:
-        if note.code in MISTAKES:
-            warnings.warn(note.message, DiagnosisWarning, stacklevel=_depth_of_caller())
-
-
-def _depth_of_caller() -> int:
-    frame, depth = sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, depth = frame.f_back, depth + 1
-    return depth

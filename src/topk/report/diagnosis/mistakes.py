@@ -12,12 +12,9 @@ from topk.model.errors import Choice
 from topk.model.note import Note
 from topk.model.spec import Spec
 from topk.model.wording import examples, plural, quote
-from topk.report.diagnosis_sample import Sample
+from topk.report.diagnosis import SUSPICIOUS
+from topk.report.diagnosis.sample import Sample
 from topk.report.render.figures import percent
-
-MISTAKES = frozenset({"label-offset", "missing-shift", "double-shift", "reversed", "class-axis", "class-order"})
-SUSPICIOUS = 0.6
-"""No mistake is looked for at a higher top-1 accuracy."""
 
 # Undoing a mistake must bring half as many hits again, 5 points more, and 4 standard deviations of the difference.
 _GAIN_FACTOR, _GAIN_SHARE, _GAIN_DEVIATIONS = 1.5, 0.05, 4
