@@ -21,8 +21,8 @@ from topk.model.threads import BLOCK, each_block, in_blocks
 if TYPE_CHECKING:
     from topk.model.contest import Contest
 
-_BLOCK_SCORES = 1 << 18  # stays in the cache while it is scanned several times
-_BLOCK_LISTS = 8192
+_BLOCK_SCORES = 1 << 19  # with fewer, threads spend their time waiting for Python's lock
+_BLOCK_LISTS = 32_768
 
 
 class Found(NamedTuple):
@@ -42,7 +42,7 @@ def recount(batch: Batch, spec: Spec, rules: tuple[Ties, ...]) -> tuple[dict[Tie
     """The hits on every rung under each rule, and whether all scores are finite."""
     batch = batch.with_labels()[0]  # the others are misses
     k, samples = int(spec.rungs[-1]), batch.samples
-    found = Found(*(np.full(len(samples), blank, np.int32) for blank in (k, 1, 1, 0, 0)))
+    found = Found(*(_all(len(samples), blank) for blank in (k, 1, 1, 0, 0)))
     finite = True
     if isinstance(batch.predictions, DeviceScores):
         finite = _scan_on_device(batch, batch.predictions, k, found)
@@ -63,6 +63,11 @@ def recount(batch: Batch, spec: Spec, rules: tuple[Ties, ...]) -> tuple[dict[Tie
     return hits, finite
 
 
+def _all(size: int, value: int) -> Array:
+    """Zeros cost nothing until they are written."""
+    return np.full(size, value, np.int32) if value else np.zeros(size, np.int32)
+
+
 def _scan_scores(batch: Batch, scores: Scores, k: int, found: Found) -> bool:
     infinite = []
 
@@ -70,19 +75,17 @@ def _scan_scores(batch: Batch, scores: Scores, k: int, found: Found) -> bool:
         block, samples = scores.read(rows), rows
         if batch.rows is not None:
             samples = slice(*np.searchsorted(batch.rows, [rows.start, rows.stop]).tolist())
-        step = max(1, _BLOCK_SCORES // scores.width)
-        for start in range(samples.start, samples.stop, step):
-            some = slice(start, min(start + step, samples.stop))
-            within = slice(start - rows.start, some.stop - rows.start)
-            part = np.ascontiguousarray(widened(block[within if batch.rows is None else batch.rows[some] - rows.start]))
-            # One more than k shows whether the last place is tied.
-            top = top_scores(part, min(k + 1, scores.width))
-            if not (np.isfinite(top[0]).all() and np.isfinite(part.min())):
-                infinite.append(start)
-            _scan_top(part, top, batch.samples.truth.take(some), Found(*(array[some] for array in found)))
+        if samples.start == samples.stop:
+            return
+        part = np.ascontiguousarray(widened(block if batch.rows is None else block[batch.rows[samples] - rows.start]))
+        # One more than k shows whether the last place is tied.
+        top = top_scores(part, min(k + 1, scores.width))
+        if not (np.isfinite(top[0]).all() and np.isfinite(part.min())):
+            infinite.append(rows)
+        _scan_top(part, top, batch.samples.truth.take(samples), Found(*(array[samples] for array in found)))
 
     if len(batch.samples):
-        each_block(work, len(scores), min(scores.step, max(1, 4 * _BLOCK_SCORES // scores.width)))
+        each_block(work, len(scores), min(scores.step, max(1, _BLOCK_SCORES // scores.width)))
     return not infinite
 
 

@@ -53,9 +53,11 @@ def _drawn(scores: Array, count: int) -> Array:
 
 def _inserted(scores: Array, count: int) -> Array:
     """An insertion sort of all rows at once: each place takes the new score, the one above it, or keeps its own."""
-    top, spare = np.full((2, count, len(scores)), _lowest(scores), scores.dtype)
-    for column in scores.T:
-        spare[0] = column
-        np.minimum(top[:-1], spare[0], out=spare[1:])
-        np.maximum(top, spare, out=top)
+    top = np.full((count, len(scores)), _lowest(scores), scores.dtype)
+    spare = np.empty_like(top)
+    for seen, column in enumerate(scores.T, 1):
+        taken, offered = top[:seen], spare[:seen]
+        offered[0] = column
+        np.minimum(taken[:-1], offered[0], out=offered[1:])
+        np.maximum(taken, offered, out=taken)
     return top

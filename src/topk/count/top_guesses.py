@@ -128,4 +128,4 @@ def with_names(labels: Labels, kind: Kind, spec: Spec) -> Labels:
     if labels.names is not None:
         return labels
     named = labels.as_names()
-    return replace(named, names=[kind.class_name(int(code), spec) for code in named.names or ()])
+    return replace(named, names=list(map(kind.namer(spec), map(int, named.names or ()))))

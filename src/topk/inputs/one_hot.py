@@ -7,7 +7,7 @@ import numpy as np
 
 from topk.inputs.frames import column_names
 from topk.inputs.python_scores import Predictions
-from topk.model.arrays import is_frame
+from topk.model.arrays import Array, is_frame
 from topk.model.encoder import PADDING, Encoder
 from topk.model.errors import Choice, InputError
 from topk.model.labels import Labels
@@ -17,6 +17,7 @@ from topk.model.spec import Spec
 
 # In a matrix, fewer columns than this may each hold one mark by chance.
 _MANY_COLUMNS = 16
+_GLANCE = 1000  # so many labels nearly always show that they are no marks
 
 
 def marked_classes(labels: Labels, value: Any, predictions: Predictions, spec: Spec) -> Labels | None:
@@ -24,7 +25,7 @@ def marked_classes(labels: Labels, value: Any, predictions: Predictions, spec: S
     if labels.names is not None or labels.single or not len(labels.codes) or _holds_sets(value):
         return None
     codes, masked, ignored = labels.codes, None, Encoder(spec).ignored_integer
-    if codes.min() < 0 or codes.max() > 1:
+    if not (_are_binary(codes[:_GLANCE]) and _are_binary(codes)):
         if not _are_marks_with_other_values(labels, predictions, ignored):
             return None
         masked = (codes == ignored).reshape(-1, labels.width).all(axis=1)
@@ -48,6 +49,10 @@ def marked_classes(labels: Labels, value: Any, predictions: Predictions, spec: S
     if labels.offsets is None and masked is None:
         return along_the_class_axis(positions, (*predictions.shape, labels.width), spec)
     return positions
+
+
+def _are_binary(codes: Array) -> bool:
+    return bool(codes.min() >= 0 and codes.max() <= 1)
 
 
 def _holds_sets(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """A Batch: rows checked and encoded once, with every option that picks rows or classes applied."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -57,11 +58,11 @@ class Kind:
     names: tuple[str, ...] | None = None
     left_out: tuple[str, ...] = ()
 
-    def class_name(self, code: int, spec: Spec) -> str:
-        """How to show an integer class code."""
+    def namer(self, spec: Spec) -> Callable[[int], str]:
+        """What shows an integer class code."""
         if self.mode != "scores":
-            return Encoder(spec).guess_name(code)
-        return self.names[code] if self.names else Encoder(spec).column_name(code)
+            return Encoder(spec).guess_name
+        return self.names.__getitem__ if self.names else Encoder(spec).column_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -41,7 +42,8 @@ class Classes:
     def bare(self) -> Sequence[str]:
         """The names without a prefix or suffix that they all share."""
         prefix, suffix = self._affixes
-        return [name[len(prefix) : len(name) - len(suffix)] for name in self.names] if prefix or suffix else self.names
+        rest = itemgetter(slice(len(prefix), -len(suffix) or None))
+        return list(map(rest, self.names)) if prefix or suffix else self.names
 
     @cached_property
     def shown(self) -> tuple[str, ...]:

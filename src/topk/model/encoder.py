@@ -16,7 +16,7 @@ from topk.model.labels import Form, Labels
 from topk.model.places import Where
 from topk.model.spec import Spec
 from topk.model.spelling import is_integer
-from topk.model.threads import gathered
+from topk.model.threads import filled, gathered
 
 PADDING = -1
 """Fills up a list of integer labels or guesses. It matches nothing."""
@@ -196,7 +196,9 @@ class Encoder:
         if truth.form == "positions":
             return np.asarray((truth.codes != PADDING) & (truth.codes != self._ignored_column()))
         label = self.ignored_integer
-        return np.ones(len(truth.codes), bool) if label is None else np.asarray(truth.codes != label)
+        if label is None:
+            return np.ones(len(truth.codes), bool)
+        return filled(lambda some: truth.codes[some] != label, len(truth.codes), bool)
 
     def without_ignored(self, truth: Labels) -> Labels:
         """The true labels, less `ignore_index`."""

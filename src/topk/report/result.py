@@ -1,6 +1,6 @@
 """A Result: a read-only view of a tally. Each figure is derived when it is first read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Real
@@ -108,8 +108,7 @@ class Result(Ladder):
         """Each class's `Group` by its label, worst first. Classes with no samples come last."""
         from topk.report.breakdown import Breakdown
 
-        name = partial(_class_name, kind=self._kind, spec=self.tally.spec)
-        return Breakdown(self.tally.classes, self.cutoffs[-1], self.confidence, name, self._kind)
+        return Breakdown(self.tally.classes, self.cutoffs[-1], self.confidence, self._class_name, self._kind)
 
     @cached_property
     def by_slice(self) -> "Breakdown":
@@ -143,8 +142,7 @@ class Result(Ladder):
 
         if self.tally.confusions is None:
             raise InputError("confusions were not counted", "Ask for them with `confusions=True`.")
-        kind, spec = self._kind, self.tally.spec
-        return most_frequent(self.tally.confusions, lambda key: self.by_class.label(_class_name(key, kind, spec)), most)
+        return most_frequent(self.tally.confusions, lambda key: self.by_class.label(self._class_name(key)), most)
 
     @cached_property
     def alarm(self) -> str | None:
@@ -232,6 +230,10 @@ class Result(Ladder):
         figures = ", ".join(f"{k}: {share:.6g}" for k, share in self.at(few(self.k)).accuracy.items())
         return f"Result(n={self.n}, accuracy={{{figures}}}, verified={self.verified})"
 
+    @cached_property
+    def _class_name(self) -> Callable[[int | str], str]:
+        return partial(_name_of_key, self._kind.namer(self.tally.spec))
+
     @property
     def _kind(self) -> Kind:
         assert self.tally.kind is not None
@@ -250,5 +252,5 @@ def _listed_classes(spec: Spec) -> int:
     return spec.only.count(True) if isinstance(spec.only[0], bool) else len(spec.only)
 
 
-def _class_name(key: int | str, kind: Kind, spec: Spec) -> str:
-    return key if isinstance(key, str) else kind.class_name(key, spec)
+def _name_of_key(name_of_code: Callable[[int], str], key: int | str) -> str:
+    return key if isinstance(key, str) else name_of_code(key)

@@ -206,7 +206,7 @@ class Evidence:
         return f"With {choice.as_flags() if self._flags else choice.as_keywords()}"
 
     def _name(self, code: int) -> str:
-        return self._kind.class_name(int(code), self._spec) if self._names is None else self._names[code]
+        return self._kind.namer(self._spec)(int(code)) if self._names is None else self._names[code]
 
 
 def _chance(truth: Array, guess: Array) -> float:

@@ -18,7 +18,7 @@ _MOST_AFFIXES = 8
 
 def classes_of(sample: Sample, columns: Sequence[int], labels: Sequence[str]) -> Classes:
     """The classes that head these columns. The labels may keep a part of the shared prefix, as in `p_LABEL_0`."""
-    classes = Classes(tuple(sample.names[column] for column in columns))
+    classes = sample.as_classes(columns)
     words = [label for label in labels[:_NAMES_LOOKED_AT] if not is_integer(label)]
     if not words or (classes.find(words) != UNKNOWN).any():
         return classes
@@ -38,11 +38,7 @@ def families(sample: Sample, numeric: list[int], labels: Sequence[str]) -> list[
     lowered = {label.lower() for label in labels}
     marked, others = set(), set()
     for prefix, suffix in _shared_affixes(list(names.values())):
-        rests = {
-            column: name[len(prefix) : len(name) - len(suffix)]
-            for column, name in names.items()
-            if name.startswith(prefix) and name.endswith(suffix)
-        }
+        rests = _without(prefix, suffix, names)
         numbered = {column: rest for column, rest in rests.items() if rest.isdecimal()}
         is_run = len(numbered) > 1 and bool(numberings(f"{prefix}1"))
         ends_in_a_word = prefix[-1:].isalpha() or not prefix + suffix
@@ -53,6 +49,15 @@ def families(sample: Sample, numeric: list[int], labels: Sequence[str]) -> list[
         elif len(rests) > 1 and (is_run or not lowered.isdisjoint(rests.values())):
             others.add(tuple(rests))
     return sorted(map(list, marked or others), key=lambda family: (-len(family), family[0]))
+
+
+def _without(prefix: str, suffix: str, names: dict[int, str]) -> dict[int, str]:
+    """What is left of the names that have this prefix or this suffix."""
+    if prefix:
+        return {column: name.removeprefix(prefix) for column, name in names.items() if name.startswith(prefix)}
+    if suffix:
+        return {column: name.removesuffix(suffix) for column, name in names.items() if name.endswith(suffix)}
+    return names
 
 
 def _shared_affixes(names: list[str]) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
 
+from topk.model.classes import Classes
 from topk.model.errors import InputError
 from topk.model.spelling import clean
 from topk.model.wording import examples, quote
@@ -22,10 +23,18 @@ class Headings:
     def __init__(self, table: Table) -> None:
         self.table = table
         self.names = list(table.names or [""] * table.width)
+        self._classes = Classes(())
 
     def titles(self, columns: Iterable[int]) -> str:
         """Columns as a message lists them."""
         return examples(map(self.table.title, columns), 6)
+
+    def as_classes(self, columns: Iterable[int]) -> Classes:
+        """These columns' names. The last are kept with their index, since a vocabulary's takes long to build."""
+        classes = Classes(tuple(map(self.names.__getitem__, columns)))
+        if classes != self._classes:
+            self._classes = classes
+        return self._classes
 
     def find(self, wanted: Column) -> int | None:
         """A column by name, or else by its position from 1."""
