@@ -13,7 +13,6 @@ from topk.count.ranking import Ranks
 from topk.count.top_guesses import with_names
 from topk.model.arrays import Array
 from topk.model.batch import Batch, Kind, Samples
-from topk.model.codes import factorize
 from topk.model.errors import InputError
 from topk.model.labels import Labels, concatenate, share_names
 from topk.model.spec import K, Spec
@@ -95,7 +94,7 @@ class _Kept:
         if part.keys is not None:
             self.keys.append(part.keys[rows])
         for column, ids in zip(self.ids, (part.ids or [], *part.other_ids), strict=False):
-            column.ids.extend(ids if batch.rows is None else (ids[row] for row in rows.tolist()))
+            column.parts.append(ids if batch.rows is None else [ids[row] for row in rows.tolist()])
 
     @property
     def size(self) -> int:
@@ -112,9 +111,8 @@ def _order(first: _Kept, other: _Kept, id_column: Column | None) -> tuple[Array 
     """Where each sample of `first` stands in `other`, and how that was found."""
     if first.keys:
         ours, theirs, how = np.concatenate(first.keys), np.concatenate(other.keys), "through the true labels"
-    elif id_column != NONE and (pair := same_keys(first.ids, other.ids, named=id_column is not None)):
-        codes, _ = factorize([*pair[0].ids, *pair[1].ids])
-        ours, theirs, how = codes[: first.size], codes[first.size :], f"by id ({quote(pair[1].title)})"
+    elif id_column != NONE and (found := same_keys(first.ids, other.ids, named=id_column is not None)):
+        return found[1], f"paired with {first.name} by id ({quote(found[0].title)})"
     else:
         ours, theirs, how = np.arange(first.size), np.arange(other.size), "by position"
     pairing = f"paired with {first.name} {how}"

@@ -182,29 +182,28 @@ def _in_guesses(truth: Labels, guesses: Labels) -> Ranks:
     if truth.single and guesses.offsets is None:
         return Ranks(kernels.first_match(guesses.codes.reshape(-1, guesses.width), truth.codes, ABSENT), none, none)
     above = np.full(len(truth), ABSENT, np.int32)
-    found = np.flatnonzero(_is_true(truth, guesses))
+    found = np.flatnonzero(true_guesses(truth, guesses))
     rows = guesses.rows[found]
     first = np.diff(rows, prepend=-1) > 0
     above[rows[first]] = found[first] - guesses.starts[rows[first]]
     return Ranks(above, none, none)
 
 
-def _is_true(truth: Labels, guesses: Labels) -> Array:
+def true_guesses(truth: Labels, guesses: Labels) -> Array:
     """Whether each guess is a true label of its sample."""
     if truth.single or not len(truth):
         return np.asarray(guesses.codes == np.repeat(truth.codes, guesses.lengths))
     is_true = np.zeros(len(guesses.codes), bool)
     open_guesses, nth = np.arange(len(is_true)), 0
-    while len(open_guesses):
-        rows = guesses.rows[open_guesses]
-        is_true[open_guesses] = guesses.codes[open_guesses] == truth.codes[truth.starts[rows] + nth]
-        nth += 1
-        open_guesses = open_guesses[(truth.lengths[rows] > nth) & ~is_true[open_guesses]]
+    while len(open_guesses := open_guesses[truth.lengths[guesses.rows[open_guesses]] > nth]):
+        found = guesses.codes[open_guesses] == truth.codes[truth.starts[guesses.rows[open_guesses]] + nth]
+        is_true[open_guesses[found]] = True
+        open_guesses, nth = open_guesses[~found], nth + 1
     return is_true
 
 
 def _in_scored_guesses(truth: Labels, guesses: Labels, scores: Array) -> Ranks:
-    size, rows, is_true = len(truth), guesses.rows, _is_true(truth, guesses)
+    size, rows, is_true = len(truth), guesses.rows, true_guesses(truth, guesses)
 
     def per_row(marks: Array) -> Array:
         return np.bincount(rows[marks], minlength=size).astype(np.int32)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _BLOCK_SCORES = 1 << 19  # with fewer, threads spend their time waiting for Python's lock
 _BLOCK_LISTS = 32_768
+_HALF = 1 << 31  # of the numbers that each row has for its codes
 
 
 class Found(NamedTuple):
@@ -147,9 +148,15 @@ def _marked(truth: Labels, rows: Array, codes: Array) -> Array:
     """Whether each code is a true label of its row."""
     if truth.single:
         return np.asarray(codes == truth.codes[rows])
-    known, numbers = np.unique(np.concatenate([truth.codes, codes]), return_inverse=True)
-    pairs = np.concatenate([truth.rows, rows]).astype(np.int64) * len(known) + numbers
-    return np.isin(pairs[len(truth.codes) :], pairs[: len(truth.codes)])
+    if not len(truth.codes):
+        return np.zeros(len(codes), bool)
+    both = np.concatenate([truth.codes, codes], dtype=np.int64)
+    if not -_HALF <= both.min() <= both.max() < _HALF:
+        both = np.unique(both, return_inverse=True)[1]
+    # A row and a code as one number.
+    true = np.sort(truth.rows.astype(np.int64) * (2 * _HALF) + both[: len(truth.codes)], kind="stable")
+    pairs = rows.astype(np.int64) * (2 * _HALF) + both[len(truth.codes) :]
+    return np.asarray(true.take(np.searchsorted(true, pairs), mode="clip") == pairs)
 
 
 def _scan_lists(truth: Labels, guesses: Labels, k: int, found: Found) -> None:

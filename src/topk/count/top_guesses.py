@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from topk.count.ranking import true_guesses
 from topk.kernels.devices.scores import DeviceScores
 from topk.kernels.devices.selection import leaders
 from topk.model.arrays import Array, widened
@@ -82,19 +83,10 @@ def _best_first(guesses: Labels, scores: Array, truth: Labels, ties: Ties) -> Ar
     listed = np.arange(len(guesses.codes))
     priorities = [listed if ties == "last" else -listed]
     if ties not in ("first", "last"):
-        is_true = _is_true(guesses, truth)
+        is_true = true_guesses(truth, guesses)
         priorities.append(is_true if ties == "best" else ~is_true)
     # Sorted worst first and then reversed, since unsigned scores cannot be negated.
     return np.lexsort((*priorities, scores, -guesses.rows))[::-1]
-
-
-def _is_true(guesses: Labels, truth: Labels) -> Array:
-    """Whether each guess is a true label of its row."""
-    if truth.single:
-        return np.asarray(guesses.codes == truth.codes[guesses.rows])
-    known, numbers = np.unique(np.concatenate([guesses.codes, truth.codes]), return_inverse=True)
-    pairs = np.concatenate([guesses.rows, truth.rows]).astype(np.int64) * len(known) + numbers
-    return np.isin(pairs[: len(guesses.codes)], pairs[len(guesses.codes) :])
 
 
 def _candidates(scores: Scores, rows: Array, most: int) -> Labels:

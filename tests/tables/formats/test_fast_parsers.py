@@ -15,7 +15,7 @@ import topk
 from topk.model.spelling import clean
 from topk.tables.formats import delimited, table
 from topk.tables.formats.detection import FormatOptions, open_file
-from topk.tables.formats.rows import Start
+from topk.tables.formats.rows import Body, Start
 from topk.tables.formats.source import Input
 from topk.tables.formats.table import Field, Form
 from topk.tables.formats.texts import Texts
@@ -178,3 +178,12 @@ def test_polars_keeps_the_spelling_of_integer_labels(tmp_path, monkeypatch, odd,
     monkeypatch.setattr(delimited, "FAST_FROM", 0)
     monkeypatch.setattr(table, "CHUNK_BYTES", 900)
     assert cells() == portable
+
+
+@pytest.mark.filterwarnings("ignore::topk.DiagnosisWarning")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("rows", ["a,a,\nb,a,b\n", "a,a\nb,a,b\n", "a,a,b\n,a,b\nb,a,b\n"])
+def test_gaps_in_a_large_file_need_no_portable_parser(tmp_path, monkeypatch, rows, encoding):
+    (tmp_path / "p.csv").write_text("label,top1,top2\n" + rows * 350_000, encoding)
+    monkeypatch.delattr(Body, "chunks")
+    assert topk.evaluate_file(tmp_path / "p.csv", k=2).hits == {1: 350_000, 2: 700_000}

@@ -15,6 +15,7 @@ from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, NoSamples, 
 
 _AT_ONCE = 32
 _MOST_ROWS = 250_000
+_OBJECTS_GROW = 8  # as Python objects, records take about so many times their size
 _SMALL_SHARE = 4  # a batch with less than one in so many of the rows asked for is joined to the next
 _LABELS_SHRINK = 4  # as codes, they take at most about a quarter of their size as text
 _LABEL_FORMS = (Form.LABELS, Form.LABEL_LISTS)
@@ -34,7 +35,7 @@ def open_arrow(source: Source) -> Table | Records:
         raise NoSamples("there are no rows", "Check that the predictions were saved.", source.name)
     row_bytes = max(1, len(first.serialize()) // len(first))
     file = _File(source.name, batches, max(1, min(_MOST_ROWS, table.CHUNK_BYTES // row_bytes)), first.schema)
-    if any(_holds_records(pyarrow, field.type) for field in first.schema):
+    if any(_holds(field.type, pyarrow.types.is_struct) for field in first.schema):  # a map is a list of structs
         return Records(source.name, file.records(first, 0), False, file.runs)
     head = file.rows(first.slice(0, head_rows(max(len(file.names), row_bytes // 8))), 0)
     return Table(source.name, file.names, len(file.names), head, False, file.chunks)
@@ -68,12 +69,16 @@ class _File:
             yield Chunk(len(batch), where, reader.read(arrays, where), partial(self._pick, whole_batches, done))
 
     def runs(self) -> Iterator[tuple[list[Any], Where]]:
-        for done, batch in self._located(None, (), self._size):
+        for done, batch in self._located(None, (), max(1, self._size // _OBJECTS_GROW)):
             yield self.records(batch, done), partial(self._place, done)
 
     def records(self, batch: Any, done: int) -> list[Any]:
+        from pyarrow import types  # noqa: PLC0415
+
         with parsing(self._name, "file"):
-            records: list[Any] = batch.to_pylist(maps_as_pydicts="strict")
+            # Asking for maps as dicts makes any batch several times slower.
+            has_maps = any(_holds(field.type, types.is_map) for field in batch.schema)
+            records: list[Any] = batch.to_pylist(maps_as_pydicts="strict" if has_maps else None)
         for array in self._index_column(done, len(batch)).values():
             records = [{**record, self.names[-1]: id_} for record, id_ in zip(records, array.to_pylist(), strict=True)]
         return records
@@ -111,10 +116,9 @@ class _File:
         return self._name.at_line(done + row + 1, "row")
 
 
-def _holds_records(pyarrow: Any, kind: Any) -> bool:
-    if pyarrow.types.is_struct(kind) or pyarrow.types.is_map(kind):
-        return True
-    return bool(kind.num_fields) and _holds_records(pyarrow, kind.field(0).type)
+def _holds(kind: Any, is_wanted: Callable[[Any], bool]) -> bool:
+    """Whether this type or one within it is as wanted."""
+    return is_wanted(kind) or any(_holds(kind.field(index).type, is_wanted) for index in range(kind.num_fields))
 
 
 def _guarded(

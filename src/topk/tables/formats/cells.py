@@ -110,7 +110,8 @@ def scored_items(cell: Any) -> list[tuple[str, float]]:
     pairs, done = [], 0
     while match := _SCORED.match(text, done):
         label = match["bare"] or _unescaped(match["single"] or match["double"] or "")
-        pairs.append((label, score(match["score"], False)))
+        value = match["score"]
+        pairs.append((label, score(value, False) if value.endswith("%") else float(value)))
         done = match.end()
     if text[done:].strip(" ,;|[](){}"):
         raise InputError(f"{quote(text)} is not a guess with its score, as the first cells are", "Correct the cell.")

@@ -129,7 +129,7 @@ def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field
                 size = min(most, _next_size(len(data), chunk.size * body.start.width, fast.has_many_labels))
                 yield chunk
             else:
-                yield from body.chunks(_records(text, dialect, data), fields)
+                yield from body.chunks(_one_per_line(text, dialect, data) or _records(text, dialect, data), fields)
 
 
 def _next_size(size: int, cells: int, has_many_labels: bool) -> int:
@@ -174,6 +174,20 @@ def _whole_records(text: Text, size: int) -> bytes:
                 text.put_back(chunk[cut:])
                 return chunk[:cut]
     return chunk
+
+
+def _one_per_line(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered] | None:
+    """The rows of a chunk without quotes or faults, which needs none of the care of `_records`."""
+    if b'"' in chunk or not text.is_sound(chunk):
+        return None
+    try:
+        lines = list(map(bytes.decode, chunk.splitlines(keepends=True)))
+    except UnicodeDecodeError:
+        return None
+    if max(map(len, lines)) > MAX_CLASSES:
+        return None
+    first, text.line = text.line + 1, text.line + len(lines)
+    return enumerate(dialect.rows(lines), first)
 
 
 def _records(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:

@@ -14,7 +14,7 @@ from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.clean_csv import float_columns, has_only_plain_integers, is_clean
 from topk.tables.formats.dialect import CsvError, Dialect
 from topk.tables.formats.polars_columns import NUMBERED, Vocabulary, polars_column, polars_labels
-from topk.tables.formats.rows import MAY_BE_FILLER, Body, may_be_no_samples, required_columns
+from topk.tables.formats.rows import MAY_BE_FILLER, Body, is_filler, may_be_no_samples, required_columns
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, Numbers, OnDemand, Row
 from topk.tables.formats.text import count_of
 
@@ -60,7 +60,9 @@ class FastParser:
             return None
         # Polars fills short and empty rows with nulls.
         nulls = np.array(frame.null_count().row(0))
-        if nulls[[0, *required_columns(self._fields)]].any() or (nulls[self._width :] < frame.height).any():
+        if nulls[required_columns(self._fields)].any() or (nulls[self._width :] < frame.height).any():
+            return None
+        if nulls[0] and not self._are_samples(frame.filter(frame.to_series(0).is_null())):
             return None
         # Encoding labels takes as long as parsing them, and cannot fail, so it waits until the next chunk is parsed.
         columns = {
@@ -76,6 +78,7 @@ class FastParser:
     def _frame(self, data: bytes, quoted: bool) -> pl.DataFrame | None:
         """Labels are parsed as numbers from the second chunk on, for as long as all are small plain integers."""
         schema, dialect = self._schema_of(data), {"separator": self._separator, "quote_char": '"' if quoted else None}
+        data = _with_a_full_first_line(data, self._separator.encode(), len(schema))
         if self._numbered:
             if has_only_plain_integers(data, self._separator):
                 frame = self._read(data, {**schema, **dict.fromkeys(self._numbered, NUMBERED)}, **dialect)
@@ -86,6 +89,11 @@ class FastParser:
         if self._numbered is None and frame is not None:
             self._numbered = _numbered_columns(frame.head(HEAD_ROWS), self._fields)
         return frame
+
+    def _are_samples(self, rows: pl.DataFrame) -> bool:
+        """Whether these rows, whose first cell is empty, hold more than a ruled line. A header may start so too."""
+        header = self._body.start.header
+        return not (header and not str(header[0]).strip()) and not any(map(is_filler, rows.iter_rows()))
 
     def _may_hold_fillers(self, first: pl.Series, encoded: object) -> bool:
         """Whether the first column shows a comment, a ruled line or the header again."""
@@ -103,7 +111,8 @@ class FastParser:
     def _schema_of(self, data: bytes) -> Mapping[str, Any]:
         """A type for each column, and for the empty one that trailing separators make."""
         if not self._schema:
-            trailing = data[: data.find(b"\n") + 1 or None].rstrip(b"\r\n").endswith(self._separator.encode())
+            line, separator = _first_line(data), self._separator.encode()
+            trailing = line.endswith(separator) and line.count(separator) >= self._width
             columns = range(self._width + trailing)
             self._schema = {str(column): pl.Float64 if column in self._floats else pl.String for column in columns}
         return self._schema
@@ -170,6 +179,17 @@ class FastParser:
         cells = Cells(len(ends), self._width, column, where, self._body.style, self._body.start.names)
         columns = {wanted: Numbers(scores) if wanted is wide else cells.read(wanted) for wanted in self._fields}
         return Chunk(len(ends), where, columns, whole_rows)
+
+
+def _first_line(data: bytes) -> bytes:
+    return data[: data.find(b"\n") + 1 or None].rstrip(b"\r\n")
+
+
+def _with_a_full_first_line(data: bytes, separator: bytes, width: int) -> bytes:
+    """Polars fills up any short line but the first."""
+    line = _first_line(data)
+    missing = 0 if line.count(b'"') % 2 else width - 1 - line.count(separator)
+    return b"".join([line, separator * missing, memoryview(data)[len(line) :]]) if missing > 0 else data
 
 
 def _numbered_columns(head: pl.DataFrame, fields: Sequence[Field]) -> list[str]:

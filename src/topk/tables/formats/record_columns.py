@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -60,7 +60,14 @@ class _OfEach:
     step: Step
 
     def __call__(self, entries: list[Any] | None) -> list[Any]:
-        return list(map(self.step, entries or ()))
+        try:
+            return list(map(self._quick_step, entries or ()))
+        except (KeyError, TypeError):
+            return list(map(self.step, entries or ()))
+
+    @cached_property
+    def _quick_step(self) -> Step:
+        return itemgetter(self.step.key) if isinstance(self.step, Key) else self.step
 
 
 def apply(step: Step, values: list[Any], where: Where) -> list[Any]:

@@ -42,6 +42,7 @@ class Text:
     def __init__(self, source: Source, encoding: str) -> None:
         self.name, self.line, self.encoding, self._source = source.name, 0, encoding, source
         self._decoder = None if self.encoding == "utf-8" else codecs.getincrementaldecoder(self.encoding)("replace")
+        self._letter_bytes = len("aa".encode(encoding)) - len("a".encode(encoding))
         self._ready: deque[bytes] = deque()
         self._rest = b""
         first = self._next(1 << 16).removeprefix(codecs.BOM_UTF8)
@@ -86,7 +87,7 @@ class Text:
         self._ready.clear()
         size = size or table.CHUNK_BYTES
         if len(start) < size:
-            return start + self._next(size)
+            return start + self._next(size * self._letter_bytes)
         cut = start.find(b"\n", size - 1) + 1 or len(start)
         self._ready.append(start[cut:])
         return start[:cut]

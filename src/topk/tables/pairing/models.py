@@ -1,27 +1,39 @@
 """Find the key that pairs the samples of two models, whatever its column is called."""
 
 from collections import Counter
-from itertools import product
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, product
 
+import numpy as np
+
+from topk.model.arrays import Array
 from topk.model.errors import Choice, InputError
 from topk.model.wording import examples, plural, quote
 from topk.tables.batches import Batches
 from topk.tables.options import NONE
+from topk.tables.pairing.id_index import IdIndex
 from topk.tables.readings.names import Role, names_row_count
 
 SAME_SAMPLES = "Compare models on the same samples. With `truth=FILE`, `unmatched=miss` scores missing ones as misses."
 
 
-class IdColumn(NamedTuple):
-    """A column of the `file` that may be a key. `option` names it, and `ids` is filled as it is read."""
+@dataclass(eq=False)
+class IdColumn:
+    """A column of the `file` that may be a key. `option` names it, and its ids are added to `parts` as they come."""
 
     file: str
     title: str
     option: str
     is_named_id: bool
     may_count_rows: bool
-    ids: list[str]
+    parts: list[Sequence[str]] = field(default_factory=list)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """All of them as Python objects, which take several times the memory."""
+        return list(chain.from_iterable(self.parts))
 
     @property
     def counts_rows(self) -> bool:
@@ -45,19 +57,21 @@ def id_columns(batches: Batches) -> list[IdColumn]:
             sample.spelled([column])[0],
             sample.role(column) == Role.ID,
             names_row_count(sample.names[column]) and sample.counts_rows(column),
-            [],
         )
         for column in batches.id_columns(reading)
     ]
 
 
-def same_keys(ours: list[IdColumn], theirs: list[IdColumn], named: bool) -> tuple[IdColumn, IdColumn] | None:
-    """The columns to pair by, or None to pair by position. They are `named` if an option gives them."""
+def same_keys(ours: list[IdColumn], theirs: list[IdColumn], named: bool) -> tuple[IdColumn, Array] | None:
+    """Their column to pair by with its row for each of ours, or None to pair by position.
+
+    The columns are `named` if an option gives them.
+    """
     pairs = list(product(ours, theirs))
     keyed = [pair for pair in pairs if named or not (pair[0].counts_rows or pair[1].counts_rows)]
     for first, other in keyed:
-        if len(set(first.ids)) == len(first.ids) == len(other.ids) and set(first.ids) == set(other.ids):
-            return first, other
+        if (rows := _rows_among(first, other)) is not None:
+            return other, rows
     for first, other in pairs:
         if first.ids != other.ids and sorted(first.ids) == sorted(other.ids) and (first, other) not in keyed:
             raise InputError(
@@ -72,6 +86,17 @@ def same_keys(ours: list[IdColumn], theirs: list[IdColumn], named: bool) -> tupl
         if first.ids != other.ids and (named or (are_ids and not _are_measurements(first, other))):
             raise _unlike(first, other)
     return None
+
+
+def _rows_among(ours: IdColumn, theirs: IdColumn) -> Array | None:
+    """Where each of our ids stands among theirs, if both have the same ones once."""
+    index = IdIndex()
+    for ids in theirs.parts:
+        index.add(ids)
+    if index.seal() is not None:
+        return None
+    rows = np.concatenate([index.find(ids) for ids in ours.parts])
+    return rows if np.array_equal(np.sort(rows), np.arange(sum(map(len, theirs.parts)))) else None
 
 
 def _are_measurements(first: IdColumn, other: IdColumn) -> bool:
