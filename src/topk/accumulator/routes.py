@@ -13,9 +13,10 @@ from topk.kernels.device_records import DeviceRecords
 from topk.kernels.host_records import HostRecords
 from topk.kernels.records import FARTHEST, LabelRule, Records, Writer
 from topk.model.arrays import Array, library_of
+from topk.model.class_options import MAX_CLASSES
 from topk.model.column_map import ColumnMap
 from topk.model.shapes import Shape, classes_last
-from topk.model.spec import MAX_CLASSES, Spec
+from topk.model.spec import Spec
 
 # Every library widens these without changing a value.
 _LABEL_TYPES = ("uint8", "int8", "int16", "int32", "int64")

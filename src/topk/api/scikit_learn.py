@@ -14,10 +14,10 @@ from topk.inputs.frames import column_names
 from topk.kernels import NAN, compare_rows, devices
 from topk.kernels.devices.scores import DeviceScores
 from topk.model.arrays import BFLOAT16, Array, as_numpy, is_frame, library_of, widened
+from topk.model.class_options import MAX_CLASSES
 from topk.model.codes import factorize
 from topk.model.errors import InputError
 from topk.model.scores import Scores
-from topk.model.spec import MAX_CLASSES
 from topk.model.spelling import as_text, clean
 from topk.model.wording import examples
 

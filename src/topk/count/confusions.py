@@ -9,11 +9,10 @@ from topk.count.ranking import ABSENT, Ranks
 from topk.count.top_guesses import top_guesses
 from topk.model.arrays import Array, widened
 from topk.model.batch import Batch
+from topk.model.encoder import PADDING
 from topk.model.labels import Labels
 from topk.model.scores import Scores
 from topk.model.spec import Spec
-
-_PADDING = -1
 
 
 def confusions_of(batch: Batch, ranks: Ranks, spec: Spec) -> Confusions:
@@ -41,4 +40,4 @@ def _nan_rows(batch: Batch, ranks: Ranks) -> Array:
 
 
 def _without_padding(guesses: Labels) -> Labels:
-    return guesses.without(str(_PADDING)).without("")
+    return guesses.without(str(PADDING)).without("")

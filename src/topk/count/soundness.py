@@ -6,7 +6,7 @@ from topk.count.groups import Confusions, Groups
 from topk.count.tally import Moments, Tally
 from topk.model.arrays import Array
 from topk.model.batch import Kind
-from topk.model.spec import MAX_CLASSES
+from topk.model.class_options import MAX_CLASSES
 
 # Far above the rounding of any sum, since a sound state must never be refused.
 _SLACK = 1e-9

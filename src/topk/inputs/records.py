@@ -12,6 +12,7 @@ from topk.inputs.python_scores import numbers_of
 from topk.model.arrays import as_list, is_column, widened
 from topk.model.errors import InputError
 from topk.model.labels import Labels
+from topk.model.places import Place
 from topk.model.wording import examples
 
 # Where Hugging Face pipelines put the guess: for classification, for a masked token, and for an answer.
@@ -66,7 +67,7 @@ def _labels_and_scores(sample: Any, row: int) -> tuple[Sequence[Any], Sequence[A
     except (KeyError, IndexError, TypeError, StopIteration):
         pass
     shown = examples(sample) if isinstance(sample, Mapping | list | tuple) else type(sample).__name__
-    raise InputError(f"this is no record of labels and scores ({shown})", _FIX, f"row {row} (counting from 0)")
+    raise InputError(f"this is no record of labels and scores ({shown})", _FIX, Place().at_row(row))
 
 
 def _read(sample: Any) -> tuple[Sequence[Any], Sequence[Any]]:

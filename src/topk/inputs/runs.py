@@ -15,7 +15,7 @@ from topk.model.labels import Labels
 from topk.model.note import Note
 from topk.model.spec import Spec
 from topk.model.spelling import as_labels
-from topk.model.wording import examples, quote
+from topk.model.wording import examples, plural, quote
 
 _RUN_FIX = "Beside judgments by query, pass {query: {document: score}}, or {query: [document, ...]} as `ranked=LISTS`."
 
@@ -142,11 +142,9 @@ def _notes(lacking: int, unjudged: int, unmatched: Unmatched | None) -> list[Not
     notes = []
     if lacking:
         done = "Counted as missed" if unmatched == "miss" else "Left out"
-        notes.append(Note("unmatched", f"{done}: {_queries(lacking)} with judgments but without results."))
+        queries = plural(lacking, "query", "queries")
+        notes.append(Note("unmatched", f"{done}: {queries} with judgments but without results."))
     if unjudged:
-        notes.append(Note("unmatched", f"Left out: {_queries(unjudged)} with results but without judgments."))
+        queries = plural(unjudged, "query", "queries")
+        notes.append(Note("unmatched", f"Left out: {queries} with results but without judgments."))
     return notes
-
-
-def _queries(count: int) -> str:
-    return "1 query" if count == 1 else f"{count:,} queries"

@@ -12,6 +12,8 @@ import numpy as np
 from topk.model.arrays import Array
 from topk.model.threads import scanned
 
+CODE_BITS = 31
+"""A row and a code of so many bits make one number, which sorts many times faster than the pair."""
 _LOOKUPS_AT_ONCE = 8192
 _CACHE_CODES, _FEWEST_ROWS = 1 << 16, 2048  # a block stays in the cache while its columns are written
 _PIECES_BEFORE_ROOM, _ROOM = 16, 6  # by then most labels have been seen, and many lookups may follow

@@ -81,10 +81,6 @@ class InputError(ValueError):
         """This error, with its place set within something larger, such as one of several models."""
         return type(self)(self.cause, self._template, self.place.inside(outer), self.choices)
 
-    def offering(self, choices: Iterable[Choice]) -> Self:
-        """This error with other choices."""
-        return type(self)(self.cause, self._template, self.place, choices)
-
     def _spelled(self, spell: Callable[[Mention], str]) -> str:
         return "".join(piece if isinstance(piece, str) else spell(piece) for piece in self.advice)
 

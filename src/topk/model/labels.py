@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from topk.model.arrays import Array
-from topk.model.codes import factorize, largest, offsets_of, runs
+from topk.model.codes import CODE_BITS, factorize, largest, offsets_of, runs
 from topk.model.names import Names, derived
 from topk.model.spelling import as_text, clean_all, is_integer
 from topk.model.threads import BLOCK, each_block, filled, gathered, picked
@@ -18,7 +18,6 @@ _INTP = np.iinfo(np.intp)
 _NO_INTEGER = _INTP.min
 # Rows up to this wide are summed column by column, which NumPy does faster than along each short row.
 _NARROW = 15
-_CODE_BITS = 31
 
 Form = Literal["plain", "booleans", "positions", "mixed"]
 """What the labels' type says beyond integer or text. `booleans` came as True and False, and `positions` are the columns
@@ -188,10 +187,9 @@ class Labels:
         next_row = self.rows[1:] != self.rows[:-1]
         if ((codes[1:] > codes[:-1]) | next_row).all():
             return codes, is_new
-        if largest(codes) < 1 << _CODE_BITS:
-            # Sorting one packed key is many times faster than sorting by two.
-            keys = np.sort(self.rows.astype(np.int64) << _CODE_BITS | codes, kind="stable")
-            codes = (keys & ((1 << _CODE_BITS) - 1)).astype(np.intp)
+        if largest(codes) < 1 << CODE_BITS:
+            keys = np.sort(self.rows.astype(np.int64) << CODE_BITS | codes, kind="stable")
+            codes = (keys & ((1 << CODE_BITS) - 1)).astype(np.intp)
         else:
             codes = codes[np.lexsort((codes, self.rows))]
         is_new[1:] = (codes[1:] != codes[:-1]) | next_row

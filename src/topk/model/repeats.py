@@ -3,12 +3,11 @@
 import numpy as np
 
 from topk.model.arrays import Array, widened
-from topk.model.codes import largest
+from topk.model.codes import CODE_BITS, largest
 from topk.model.encoder import PADDING
 from topk.model.labels import Labels
 from topk.model.spec import Ties
 
-_CODE_BITS = 31
 # Lists up to this long are compared place by place, which is faster than sorting them.
 _SHORT = 16
 
@@ -34,9 +33,9 @@ def _firsts_of_short_lists(lists: Array) -> Array:
 
 def _best_of_each_label(guesses: Labels, ties: Ties) -> Array:
     codes = guesses.codes
-    if largest(codes) >= 1 << _CODE_BITS:
+    if largest(codes) >= 1 << CODE_BITS:
         codes = np.unique(codes, return_inverse=True)[1]
-    keys = guesses.rows.astype(np.int64) << _CODE_BITS | codes
+    keys = guesses.rows.astype(np.int64) << CODE_BITS | codes
     order = np.argsort(keys, kind="stable")
     opens = np.diff(keys[order], prepend=-1) != 0
     kept = np.zeros(len(keys), bool)

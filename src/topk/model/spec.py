@@ -8,9 +8,8 @@ from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 
-from topk.model import class_options
 from topk.model.arrays import Array, as_numpy
-from topk.model.class_options import classes_of, column_labels_of, listed, subset_of
+from topk.model.class_options import MAX_CLASSES, classes_of, column_labels_of, listed, subset_of
 from topk.model.classes import Classes
 from topk.model.codes import factorize
 from topk.model.errors import InputError
@@ -29,7 +28,6 @@ K = int | Iterable[int] | None
 
 DEFAULT_K = 5
 MAX_K = 1_000_000
-MAX_CLASSES = class_options.MAX_CLASSES
 PER_CLASS_RUNGS = 32
 
 _WORDS = {

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
-from topk.report.rows import in_pieces
+from topk.report.rows import Row, of_ladder
 
 if TYPE_CHECKING:
     from topk.report.comparison import Comparison
@@ -21,7 +21,8 @@ _MOST_INDENTED = 1000
 
 def of_result(result: "Result", per_class: bool) -> dict[str, Any]:
     """A result's JSON object."""
-    document = {"schema": SCHEMA, **{key: getattr(result, key) for key in _FACTS}, "ladder": _ladder(result)}
+    document = {"schema": SCHEMA, **{key: getattr(result, key) for key in _FACTS}}
+    document["ladder"] = map(_rung, of_ladder(result))
     document["notes"] = [{"code": note.code, "message": note.message} for note in result.notes]
     document["signature"] = result.signature
     if per_class:
@@ -35,20 +36,15 @@ def of_result(result: "Result", per_class: bool) -> dict[str, Any]:
     return document
 
 
-def _ladder(result: "Result") -> Iterator[dict[str, Any]]:
-    for ladder in in_pieces(result):
-        for k in ladder.k:
-            yield {
-                "k": k,
-                "hits": ladder.hits[k],
-                "accuracy": ladder.accuracy[k],
-                "error": ladder.error[k],
-                "tie_range": list(ladder.tie_range[k]),
-                "accuracy_last": ladder.accuracy_last[k],
-                "interval": list(ladder.interval[k]),
-                "macro": ladder.macro[k],
-                "mrr": ladder.mrr[k],
-            }
+def _rung(row: Row) -> dict[str, Any]:
+    return {
+        **{key: row[key] for key in ("k", "hits", "accuracy", "error")},
+        "tie_range": [row["accuracy_worst"], row["accuracy_best"]],
+        "accuracy_last": row["accuracy_last"],
+        "interval": [row["interval_low"], row["interval_high"]],
+        "macro": row["macro"],
+        "mrr": row["mrr"],
+    }
 
 
 def of_comparison(comparison: "Comparison", per_class: bool) -> dict[str, Any]:

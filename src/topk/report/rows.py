@@ -18,7 +18,7 @@ _RUNGS_AT_ONCE = 10_000
 _TEST = ("difference", "difference_low", "difference_high", "p", "p_adjusted", "significant")
 
 
-def in_pieces(ladder: Ladder) -> Iterator[Ladder]:
+def _in_pieces(ladder: Ladder) -> Iterator[Ladder]:
     """A ladder as shorter ones, so that the figures of a million rungs never exist at once."""
     for start in range(0, len(ladder.cutoffs), _RUNGS_AT_ONCE):
         yield ladder.at(ladder.cutoffs[start : start + _RUNGS_AT_ONCE])
@@ -43,7 +43,7 @@ def of_result(result: "Result", per: str) -> Iterator[Row]:
 
 def of_ladder(whole: Ladder) -> Iterator[Row]:
     """A row per rung."""
-    for ladder in in_pieces(whole):
+    for ladder in _in_pieces(whole):
         for k in ladder.k:
             yield {
                 "k": k,

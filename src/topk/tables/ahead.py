@@ -15,7 +15,10 @@ Item = TypeVar("Item")
 
 def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
     """The same items, each made in another thread while the one before is in use. The first two need no thread."""
-    yield from islice(items, None if cores() == 1 else 2)
+    if cores() == 1:
+        yield from items
+        return
+    yield from islice(items, 2)
     ready: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
     wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
@@ -29,8 +32,6 @@ def read_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
         except BaseException as error:
             ready.put((None, error))
 
-    if cores() == 1:
-        return
     maker = threading.Thread(target=make, daemon=True)
     maker.start()
     try:

@@ -14,7 +14,7 @@ from topk.model.names import any_holds, codes_where, derived
 from topk.model.places import Where
 from topk.model.wording import quote
 from topk.tables.formats.fasttext import PREFIX
-from topk.tables.options import separator_option
+from topk.tables.options import NONE, separator_option
 from topk.tables.readings.reading import Reading
 from topk.tables.summaries import is_caption, is_figure, summary
 
@@ -191,7 +191,7 @@ def _refuse_split_labels(truth: Labels, separator: str | None, where: Where) -> 
             "Put each guess in its own column.",
             where(truth.row_of(position)),
             [
-                Choice({"guess_separator": "none"}, "a cell holds one guess"),
+                Choice({"guess_separator": NONE}, "a cell holds one guess"),
                 Choice({"truth_separator": separator_option(separator)}, "a cell holds several true labels"),
             ],
         )

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from topk.model.class_options import MAX_CLASSES
 from topk.model.errors import InputError
-from topk.model.spec import MAX_CLASSES
 from topk.tables.formats import table
 from topk.tables.formats.dialect import MAX_CELL, CsvError, Dialect, dialects, is_numbered, with_separator
 from topk.tables.formats.polars_guard import polars_can_run

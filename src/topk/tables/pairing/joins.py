@@ -13,10 +13,11 @@ from topk.model.note import Note
 from topk.model.shapes import misfit
 from topk.model.wording import examples, plural, quote
 from topk.tables.formats import table
+from topk.tables.options import NONE
 from topk.tables.pairing.id_index import IdIndex
 from topk.tables.parts import Part, by_id, joined
 
-_BY_POSITION = Choice({"id_column": "none"}, "pair the rows by position")
+_BY_POSITION = Choice({"id_column": NONE}, "pair the rows by position")
 _IN_A_ROW_EACH = Choice({"truth_long": True}, "an id has several true labels, in a row each")
 
 

@@ -16,7 +16,7 @@ from topk.model.wording import quote
 from topk.tables.formats.source import Input
 from topk.tables.formats.table import Chunk, Field, NoSamples, Table
 from topk.tables.opening import prediction_views
-from topk.tables.options import Sheet
+from topk.tables.options import NONE, Sheet
 from topk.tables.parts import Part
 from topk.tables.readings.request import Request
 
@@ -104,5 +104,5 @@ def _shared(id_: str, place: str) -> InputError:
         f"the id {quote(id_)} is in an earlier file too, so these are not shards of one set",
         "To compare models, use topk compare.",
         place,
-        [Choice({"id_column": "none"}, "pool the files all the same")],
+        [Choice({"id_column": NONE}, "pool the files all the same")],
     )

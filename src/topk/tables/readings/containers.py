@@ -6,16 +6,16 @@ from itertools import chain
 from typing import Any
 
 from topk.model.arrays import BFLOAT16
+from topk.model.class_options import MAX_CLASSES
 from topk.model.errors import InputError
 from topk.model.places import Place
 from topk.model.shapes import fitting_axes, misfit
-from topk.model.spec import MAX_CLASSES
 from topk.model.spelling import as_text, clean_all
 from topk.model.wording import examples, quote
 from topk.tables.formats.array_table import table_of_arrays
 from topk.tables.formats.stored import Stored
 from topk.tables.formats.table import NoSamples, Table
-from topk.tables.readings.names import Role, names_classes, role
+from topk.tables.readings.names import Role, names_a_column, names_classes, role
 
 _TRUTHS = (Role.TRUTH, Role.LABEL)
 
@@ -29,7 +29,7 @@ def records_in(document: Any) -> tuple[list[Any], list[str]]:
         return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]], []
     listing = next((key for key in lists if names_classes(key) and len(lists) > 1), None)
     classes = [] if listing is None else list(map(str, lists.pop(listing)))
-    named = [key for key in document if _names_a_column(key)]
+    named = [key for key in document if names_a_column(key)]
     if any(role(key) in _TRUTHS and not isinstance(document[key], list | dict) for key in named):
         return [document], []
     tables = [value for value in lists.values() if isinstance(value[0], dict)]
@@ -41,12 +41,6 @@ def records_in(document: Any) -> tuple[list[Any], list[str]]:
         ids = dict.fromkeys(chain.from_iterable(document.values()))
         return [{"": id_, **{key: column.get(id_) for key, column in document.items()}} for id_ in ids], []
     return [{"id": key, "values": value} for key, value in document.items()], []
-
-
-def _names_a_column(key: str) -> bool:
-    """Keys that are ids, such as `label_17.png`, have a number in them."""
-    is_id = any(map(str.isdigit, key)) and role(key) != Role.GUESS
-    return role(key) in (*_TRUTHS, Role.GUESS, Role.SCORE) and not is_id and not names_classes(key)
 
 
 def _records_of_columns(lists: dict[str, list[Any]], named: list[str]) -> list[Any]:

@@ -1,12 +1,9 @@
 """The ways in which the rows of predictions may pair with those of a file of true labels."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
-from topk.model.spelling import clean_all
-from topk.tables.formats.table import Field, Form
 from topk.tables.options import NONE
 from topk.tables.readings import claims
 from topk.tables.readings.claims import Claim
@@ -85,7 +82,7 @@ def _in_long_form(predictions: Sample, truth: Sample, pairs: list[Pair], request
     """True labels in a row each pair by id or not at all. The rows at hand may hold but one id, and no shared one."""
     if truth.retrieved and request.options.truth_id_column is None:
         pairs = [pair for pair in pairs if pair[1] == truth.retrieved[0]] or pairs
-    shared = (pair for pair in pairs if _found(truth, pair[1], frozenset(predictions.grid.texts(pair[0]))))
+    shared = (pair for pair in pairs if truth.count_among(pair[1], frozenset(predictions.grid.texts(pair[0]))))
     named = (pair for pair in pairs if predictions.role(pair[0]) == Role.ID and not predictions.is_row_count(pair[0]))
     pair = next(chain(named if truth.retrieved else (), shared, pairs), None)
     if pair is None and (request.options.truth_long or request.options.relevance_column is not None):
@@ -103,7 +100,7 @@ def _of_listed_labels(predictions: Sample, truth: Sample, source: LabelColumns, 
     for pair in pairs:
         is_id = truth.role(pair[1]) == Role.ID or bool(predictions.table.implied)
         is_listed = is_id and lists_candidates(truth, pair[1], source.columns[0])
-        if is_listed and _found(truth, pair[1], frozenset(predictions.grid.texts(pair[0]))):
+        if is_listed and truth.count_among(pair[1], frozenset(predictions.grid.texts(pair[0]))):
             return pair
     return None
 
@@ -168,23 +165,12 @@ def _share_keys(predictions: Sample, truth: Sample, pair: Pair) -> bool:
     if _same_name(predictions, truth, pair) and predictions.role(pair[0]) == Role.ID and len(ours) > 1:
         return not (truth.size == len(truth) and ours.isdisjoint(theirs))
     if not predictions.grid.numeric[pair[0]]:
-        return not ours.isdisjoint(theirs) or (len(ours) > 1 and bool(_found(truth, pair[1], frozenset(ours))))
+        return not ours.isdisjoint(theirs) or (len(ours) > 1 and bool(truth.count_among(pair[1], frozenset(ours))))
     if predictions.size == len(predictions) and 2 * len(ours) <= len(theirs):
         return False
     is_id = predictions.is_unique(pair[0]) or _same_name(predictions, truth, pair) or ours == theirs
     is_id |= len(ours) >= MANY_ROWS
-    return is_id and 10 * _found(truth, pair[1], frozenset(ours)) >= 9 * len(ours)
-
-
-@lru_cache(maxsize=16)
-def _found(sample: Sample, column: int, ids: frozenset[str]) -> int:
-    """How many of these ids the column holds. That takes a pass over it, unless the rows at hand have them all."""
-    found = ids.intersection(sample.grid.texts(column))
-    if len(found) < len(ids) and sample.size != len(sample):
-        field = Field(Form.TEXTS, (column,))
-        for chunk in sample.table.chunks([field]):
-            found |= ids.intersection(clean_all(list(chunk.labels(field).names or ())))
-    return len(found)
+    return is_id and 10 * truth.count_among(pair[1], frozenset(ours)) >= 9 * len(ours)
 
 
 def _are_labels_too(predictions: Sample, truth: Sample, column: int, labels: set[int]) -> bool:
@@ -210,5 +196,5 @@ def _by_count(predictions: Sample, truth: Sample, pair: Pair) -> Iterator[Pairin
     if not (other.grid.integer[column] and (other.is_unique(column) or other.role(column) == Role.ID)):
         return
     within = count.size == len(count) and numbers.issuperset(other.grid.texts(column))
-    if within or _found(other, column, numbers) == len(numbers):
+    if within or other.count_among(column, numbers) == len(numbers):
         yield from (Pairing(*pair), Pairing())

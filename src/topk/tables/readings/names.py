@@ -94,6 +94,12 @@ def names_classes(name: str) -> bool:
     return _CLASS_LIST.fullmatch(name) is not None
 
 
+def names_a_column(key: str) -> bool:
+    """Whether a key of a JSON object names a column, as `label` and `top1` do, and the id `label_17.png` does not."""
+    is_plain = not any(map(str.isdigit, key)) and not names_classes(key)
+    return role(key) == Role.GUESS or (role(key) in (Role.TRUTH, Role.LABEL, Role.SCORE) and is_plain)
+
+
 def names_row_count(name: str) -> bool:
     """Whether pandas, R or a spreadsheet gives this name to a column that only numbers the rows."""
     return _ROW_COUNT.fullmatch(name) is not None

@@ -11,7 +11,7 @@ from topk.tables.formats.cells import number
 from topk.tables.formats.records import Records
 from topk.tables.formats.rows import Rows, Start, is_filler
 from topk.tables.formats.table import Row, Table
-from topk.tables.readings.names import Role, role
+from topk.tables.readings.names import names_a_column
 
 _RUN = ("query", "Q0", "document", "rank", "score", "run")
 _MS_MARCO = ("query", "document", "rank", "score")
@@ -74,7 +74,7 @@ def beir_table(name: Place, document: Any, details: tuple[str, ...], is_truth: b
         return None
     found: list[dict[str, Any]] = list(document.values())
     types = {type(value) for numbers in found for value in numbers.values()}
-    if not types or not types <= {int, float} or any(map(_is_heading, (*list(document)[:9], *list(found[0])[:9]))):
+    if not types or not types <= {int, float} or any(map(names_a_column, (*list(document)[:9], *list(found[0])[:9]))):
         return None
     same_keys = all(numbers.keys() == found[0].keys() for numbers in found)
     if is_truth and (not same_keys or _are_flags(found)):
@@ -84,12 +84,6 @@ def beir_table(name: Place, document: Any, details: tuple[str, ...], is_truth: b
         records = [_listed(query, numbers) for query, numbers in document.items()]
         return _known(Records.of_list(name, records, details).table(ranked=True), "run in BEIR's form", _RANKED)
     return None
-
-
-def _is_heading(key: str) -> bool:
-    """Whether a key may name a column, as `label` and `top1` do and `label_17.png` does not."""
-    is_label = role(key) in (Role.TRUTH, Role.LABEL) and not any(map(str.isdigit, key))
-    return is_label or role(key) in (Role.GUESS, Role.SCORE)
 
 
 def _are_flags(found: list[dict[str, Any]]) -> bool:

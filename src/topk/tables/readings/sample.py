@@ -65,6 +65,7 @@ class Sample(Headings):
         self._rows_of: dict[LabelColumns, list[list[str]]] = {}
         self._labels: dict[LabelColumns, set[str]] = {}
         self._keys: dict[LabelColumns, set[str]] = {}
+        self._counts: dict[tuple[int, frozenset[str]], int] = {} if like is None else like._counts
         if like is not None and like.later == self.later:
             self.grid: Grid = like.grid
             self._fields, self._rows_of = like._fields, like._rows_of
@@ -202,6 +203,15 @@ class Sample(Headings):
         """The columns that may hold labels or ids."""
         whole = np.flatnonzero(self.grid.filled & ~self.grid.fractional).tolist()
         return [column for column in whole if not self.holds_scores(column)]
+
+    def count_among(self, column: int, ids: frozenset[str]) -> int:
+        """How many of these ids the column holds. That takes a pass over it, unless the rows at hand have them all."""
+        if (column, ids) not in self._counts:
+            found, field = ids.intersection(self.grid.texts(column)), Field(Form.TEXTS, (column,))
+            for chunk in self.table.chunks([field]) if len(found) < len(ids) and self.size != len(self) else ():
+                found |= ids.intersection(clean_all(list(chunk.labels(field).names or ())))
+            self._counts[column, ids] = len(found)
+        return self._counts[column, ids]
 
     def distinct(self, column: int) -> int:
         """How many different values a column has in the rows at hand."""
