@@ -159,3 +159,10 @@ def test_no_false_warnings(by_class, rows, classes):
         for seed in range(5):
             assert set(notes_of(topk.evaluate(*model(rows, classes, 0.0, seed, by_class)))) <= {"at-chance"}
             assert not notes_of(topk.evaluate(*model(rows, classes, 1.8, seed, by_class)))
+
+
+@pytest.mark.parametrize(("second_guess", "notes"), [("true", []), ("other", ["at-chance"])])
+def test_labels_of_their_own_have_something_in_common_with_later_guesses(second_guess, notes):
+    truth = [f"true{row}" for row in range(100)]
+    guesses = [[f"first{row}", f"{second_guess}{row}", f"last{row}"] for row in range(100)]
+    assert list(notes_of(topk.evaluate(truth, ranked=guesses, k=2))) == notes

@@ -170,7 +170,8 @@ class Accumulator:
     def _result(self) -> Result:
         with self._lock:
             synced, own, _ = self._state()
-            return Result((synced + own).tally, self._confidence, remarks=tuple(self._diagnosis.notes()))
+            tally = (synced + own).tally
+            return Result(tally, self._confidence, remarks=tuple(self._diagnosis.notes(tally)))
 
     def _start_from(self, state: State, diagnosis: Diagnosis | None = None) -> None:
         with self._lock:

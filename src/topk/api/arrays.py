@@ -90,7 +90,8 @@ def evaluate(
         return Result(tally_in_blocks(inputs, spec), confidence)
     batch = encode(inputs, spec)
     found = rank(batch, spec)
-    result = Result(tally_of(batch, spec, found), confidence, remarks=(*notes, *diagnose(batch, found, spec)))
+    tally = tally_of(batch, spec, found)
+    result = Result(tally, confidence, remarks=(*notes, *diagnose(batch, found, tally)))
     warn_of(result.remarks)
     return result
 

@@ -73,4 +73,5 @@ def _count(batches: Batches, spec: Spec, watchers: Sequence[Watcher]) -> Counted
         tally = add_up(tallies(), spec)
     tally = replace(tally, ignored=tally.ignored - batches.unpaired)
     guess_base = batches.makers[0].guess_base if batches.makers else 0
-    return Counted(tally, batches.describe(), (*diagnosis.notes(), *batches.notes), guess_base, next(iter(shown), None))
+    notes = (*diagnosis.notes(tally), *batches.notes)
+    return Counted(tally, batches.describe(), notes, guess_base, next(iter(shown), None))

@@ -169,13 +169,14 @@ def _add_layout(parser: Parser) -> None:
     add("--truth-long", action=_SWITCH, help="whether an id has a row for each of its true labels")
     add("--header", action=_SWITCH, help="whether the first row names the columns")
     add("--truth-header", action=_SWITCH, help="the same for the file of true labels")
+    add("--summaries", choices=("skip", "count"), help="whether a row such as Total is left out, or is a sample")
     add("--separator", metavar="CHAR", help="what stands between cells: a character, tab, space or none")
     add("--guess-separator", metavar="CHAR", help="what stands between the guesses in one cell; also newline")
     add("--truth-separator", metavar="CHAR", help="what stands between the true labels in one cell; also newline")
     add("--mark", metavar="MARK", help="what ends the true label in typed rows, such as --mark=: or --mark='->'")
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--truth-sheet", metavar="NAME", help="the same for the file of true labels")
+    add("--truth-sheet", metavar="NAME", help="the sheet of true labels, in their file or else in the same workbook")
 
 
 def _add_output(parser: Parser) -> Any:

@@ -105,6 +105,11 @@ class Tally:
             _either_or_sum(self.confusions, other.confusions),
         )
 
+    @property
+    def has_hits(self) -> bool:
+        """Whether any sample is a hit on the last rung."""
+        return bool(self.n and self.hits["best"][-1])
+
     def require_same_classes(self, other: "Tally") -> None:
         """Refuse a tally whose classes do not add to these. Nothing is added."""
         if self.n and other.n and self.kind != other.kind:

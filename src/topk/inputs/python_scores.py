@@ -20,8 +20,8 @@ from topk.model.spec import LabelKind, Spec
 from topk.model.spelling import as_labels
 
 _NO_ARRAY_FIX = (
-    "Pass the array itself: .logits of a model's output, .indices of torch.topk as `ranked=LISTS`, "
-    ".collect() of a lazy frame. For a path, use topk.evaluate_file."
+    "Pass the array itself: .logits of a model's output, .collect() of a lazy frame. "
+    "For a path, use topk.evaluate_file."
 )
 
 
@@ -70,7 +70,9 @@ def numbers_of(value: Any, what: str) -> Array:
     """`value` as an array of real numbers."""
     if not hasattr(type(value), "dtype"):
         is_no_array = isinstance(value, Mapping | str | os.PathLike) or hasattr(type(value), "collect")
-        if is_no_array or type(value).__name__ == "topk":
+        if type(value).__name__ == "topk":
+            raise InputError(f"{what} is the whole result of torch.topk", "Pass its .indices as `ranked=LISTS`.")
+        if is_no_array:
             raise InputError(f"{what} is a {type(value).__name__}", _NO_ARRAY_FIX)
     array = as_numpy(as_list(value) if is_column(value) else value, what)
     if array.dtype.kind in "biuf" or array.dtype == BFLOAT16 or array.dtype.isbuiltin == 2:
@@ -132,6 +134,7 @@ def _padded(rows: Sequence[Any], lengths: Array, spec: Spec) -> Scores:
 
 def _refuse_sequences() -> Array:
     raise InputError(
-        "y_score holds sequences of different lengths",
-        "Pad them, mark the padding in y_true, and name that mark with `ignore_index=LABEL`.",
+        "y_score holds batches or sequences of different lengths",
+        "Concatenate batches, or give each to an Accumulator. "
+        "Pad sequences, mark the padding in y_true, and name that mark with `ignore_index=LABEL`.",
     )

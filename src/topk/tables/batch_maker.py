@@ -49,7 +49,9 @@ class BatchMaker:
 
     @cached_property
     def _checks(self) -> LabelChecks:
-        return LabelChecks(self.reading, self._labels, self._guessed, ask=self.spec.match is None)
+        # Beside class names, integers are ordinary guesses for a true label that is a word.
+        count_summaries = self.request.options.summaries == "count" or self.spec.classes is not None
+        return LabelChecks(self.reading, self._labels, self._guessed, self.spec.match is None, count_summaries)
 
     @cached_property
     def spec(self) -> Spec:

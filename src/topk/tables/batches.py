@@ -9,6 +9,7 @@ from topk.model.batch import Batch
 from topk.model.note import Note
 from topk.model.wording import plural
 from topk.tables.batch_maker import BatchMaker
+from topk.tables.formats.table import Table
 from topk.tables.options import NONE
 from topk.tables.pairing.depth import Depth
 from topk.tables.pairing.joins import ById, ByPosition
@@ -102,9 +103,7 @@ class Batches:
         needed = watches_ids or is_joined or reading.predictions.long is not None
         ids = self.id_columns(reading) or (reading.ids[:1] if needed else [])
         truth = None if reading.is_apart else reading.truth
-        # A join by id finds such a row by itself.
-        may_sum_up = reading.sample.table.is_editable and self._request.spec.match is None and not is_joined
-        return Wanted(truth, reading.predictions, ids, reading.weight.ours, reading.by.ours, may_sum_up)
+        return Wanted(truth, reading.predictions, ids, reading.weight.ours, reading.by.ours)
 
     def id_columns(self, reading: Reading) -> list[int]:
         """The columns of ids that were asked for. One alone is for showing, which a row count is no better for."""
@@ -116,7 +115,7 @@ class Batches:
         if self.truth_inspection is None:
             return None
         reading = self.makers[0].reading
-        key, name = reading.pairing.theirs, reading.truth_sample.table.name
+        key, name = reading.pairing.theirs, _with_sheet(reading.truth_sample.table)
         wanted = Wanted(reading.truth, None, [] if key is None else [key], reading.weight.theirs, reading.by.theirs)
         parts = parts_of(self.truth_inspection, wanted)
         if key is None:
@@ -126,7 +125,7 @@ class Batches:
 
     def _name(self) -> str:
         table = self.makers[0].reading.sample.table
-        name = table.name if self._files == 1 else "the set of shards"
+        name = _with_sheet(table) if self._files == 1 else "the set of shards"
         return f"{name} (where an empty line is a sample)" if "fastText" in table.details else name
 
     def describe(self) -> str:
@@ -141,3 +140,8 @@ class Batches:
         if self._files > 1:
             name += f" and {plural(self._files - 1, 'more file')}"
         return f"{name}: {'; '.join([*facts, *reading.sample.table.details])}"
+
+
+def _with_sheet(table: Table) -> str:
+    """The name of a table, which may share its workbook with the other one."""
+    return next((table.name.at(detail) for detail in table.details if detail.startswith("sheet")), table.name)

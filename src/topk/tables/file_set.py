@@ -13,6 +13,7 @@ from topk.tables.opening import truth_views
 from topk.tables.options import Path
 from topk.tables.pairing.shards import groups_of, refuse_repeats
 from topk.tables.readings.inspection import Inspection
+from topk.tables.readings.names import Role, role
 from topk.tables.readings.outcomes import outcomes_of
 from topk.tables.readings.questions import Tables, decide, is_settled
 from topk.tables.readings.reading import Reading
@@ -33,19 +34,32 @@ class FileSet:
     """
 
     def __init__(self, paths: Sequence[Path], request: Request, stack: ExitStack, may_be_empty: bool = False) -> None:
-        truth, progress = request.options.truth, request.options.progress
         if not paths:
             raise InputError("no file of predictions was given", "Name one or more.")
+        if request.options.truth is None and request.options.truth_sheet is not None and len(paths) == 1:
+            request = request.answered({"truth": os.fspath(paths[0])})
+        truth, progress = request.options.truth, request.options.progress
         if sum(path is not None and os.fspath(path) == "-" for path in (*paths, truth)) > 1:
             raise InputError("standard input can stand for one file only", "Save the other to a file.")
-        files = [Input(path, stack, progress) for path in paths]
-        refuse_repeats(files)
-        self._request, self._files = request, len(files)
-        self._groups = [list(map(Sample, views)) for views in groups_of(files, stack, request, may_be_empty)]
+        self._inputs = [Input(path, stack, progress) for path in paths]
+        self._truth_input = None if truth is None else Input(truth, stack, progress)
+        refuse_repeats(self._inputs)
+        self._request, self._files, self._stack, self._may_be_empty = request, len(paths), stack, may_be_empty
+        self._open()
+
+    def _open(self) -> None:
+        self._planned_keys = self._later_keys()
+        groups = groups_of(self._inputs, self._stack, self._request, self._may_be_empty)
+        self._groups = [list(map(Sample, views)) for views in groups]
         self._truth: list[Sample] = []
-        if truth is not None and self._groups:
+        if self._truth_input is not None and self._groups:
             axes = max(1, len(self._groups[0][0].table.shape))
-            self._truth = list(map(Sample, truth_views(Input(truth, stack, progress), stack, request, axes)))
+            self._truth = list(map(Sample, truth_views(self._truth_input, self._stack, self._request, axes)))
+
+    def _later_keys(self) -> int:
+        """How many keys that may have a role were found only beyond the first records."""
+        files = filter(None, [*self._inputs, self._truth_input])
+        return sum(role(key) not in (Role.EXTRA, Role.ID) for file in files for key in file.later_keys)
 
     @property
     def tables(self) -> Tables:
@@ -54,6 +68,18 @@ class FileSet:
 
     def read(self, job: Callable[[Batches], Outcome], ids: int = 0, every_rank: bool = True) -> Outcome:
         """Do a `job` on the batches. If later rows refute their reading, it is done again from the start."""
+        while True:
+            try:
+                outcome = self._read(job, ids, every_rank)
+            except InputError:
+                if self._later_keys() == self._planned_keys:
+                    raise
+            else:
+                if self._later_keys() == self._planned_keys:
+                    return outcome
+            self._open()
+
+    def _read(self, job: Callable[[Batches], Outcome], ids: int, every_rank: bool) -> Outcome:
         chosen = self.settle()
         for _ in range(_MOST_PASSES):
             batches = Batches(chosen, self._request, self._files, ids, every_rank)
@@ -82,7 +108,14 @@ class FileSet:
         return chosen
 
     def _settle(self, group: int) -> Reading:
-        found = readings(self._groups[group], self._truth, self._request)
+        try:
+            found = readings(self._groups[group], self._truth, self._request)
+        except InputError:
+            # An option may name a key that only later records have.
+            for view in (*self._groups[group][:1], *self._truth[:1]):
+                if view.table.may_widen and view.size is None:
+                    Inspection.of_all(view).survey()
+            raise
         if not is_settled(found) and any(view.size is None for view in (*self._groups[group], *self._truth)):
             self._groups[group] = _surveyed(self._groups[group], [each.sample for each in found])
             self._truth = _surveyed(self._truth, [each.truth_sample for each in found])

@@ -14,9 +14,9 @@ from topk.model.names import any_holds, codes_where, derived
 from topk.model.places import Where
 from topk.model.wording import quote
 from topk.tables.formats.fasttext import PREFIX
+from topk.tables.formats.summaries import COUNT, is_caption, is_figure
 from topk.tables.options import NONE, separator_option
 from topk.tables.readings.reading import Reading
-from topk.tables.summaries import is_caption, is_figure, summary
 
 _WRAPPING = re.compile(
     r"""[|;\n→]|[-=]>|: |,(?! )|^(?:[\[{]|b?['"])+(?=\w)|(?<=\w)['"\]}]+$|['"], ['"]|[:=(] ?[0-9]*[.%0-9]+\)?"""
@@ -41,13 +41,15 @@ class LabelChecks:
     true: set[str]
     guessed: set[str]
     ask: bool
+    count_summaries: bool
 
     def check(self, truth: Labels, guesses: Labels, where: Where) -> None:
         """Check one chunk."""
         reading, source = self.reading, self.reading.predictions.guesses
         assert source is not None
         _refuse_split_labels(truth, source.field.separator, where)
-        self._refuse_summaries(truth, guesses, where)
+        if not self.count_summaries:
+            _refuse_summaries(truth, guesses, where)
         for side, option in ((truth, "truth_separator"), (guesses, "guess_separator")):
             _refuse_fasttext_lists(side, option, where)
         if not self.ask or (truth.names is None and guesses.names is None):
@@ -62,10 +64,6 @@ class LabelChecks:
         return self.reading.sample.table.names is None and not self.reading.is_apart
 
     @cached_property
-    def _are_words(self) -> bool:
-        return bool(self.guessed) and not any(map(str.isdecimal, self.guessed))
-
-    @cached_property
     def _start_with_a_mark(self) -> bool:
         """Whether the guesses of all first rows start with a dash or a number from a list."""
         sample, source = self.reading.sample, self.reading.predictions.guesses
@@ -76,16 +74,6 @@ class LabelChecks:
     @cached_property
     def _known(self) -> set[str]:
         return self.true | self.guessed
-
-    def _refuse_summaries(self, truth: Labels, guesses: Labels, where: Where) -> None:
-        """A `Total` row below a table would count as one more miss."""
-        for position in _marked(truth, self._may_sum_up).tolist():
-            row, label = truth.row_of(position), truth.name(truth.codes[position])
-            if all(map(is_figure, _row(guesses, row))):
-                raise summary(label, where(row), Choice({"ignore_index": label}, "leave that row out"))
-
-    def _may_sum_up(self, label: str) -> bool:
-        return is_caption(label) or (self._are_words and label.isdecimal())
 
     def _is_phrase(self, label: str) -> bool:
         return label not in self.guessed and _MARKS.search(label) is not None
@@ -204,6 +192,15 @@ def _refuse_fasttext_lists(labels: Labels, option: str, where: Where) -> None:
             cause = f"the cell that ends in {quote(labels.name(labels.codes[position]))} holds several labels"
             choice = Choice({option: separator_option(" ")}, "cells are split at spaces")
             raise InputError(cause, "", where(labels.row_of(position)), [choice])
+
+
+def _refuse_summaries(truth: Labels, guesses: Labels, where: Where) -> None:
+    """A `Total` among the true labels, in a row that its format took for a sample because other cells come first."""
+    for position in _marked(truth, is_caption).tolist():
+        row, label = truth.row_of(position), truth.name(truth.codes[position])
+        if all(map(is_figure, _row(guesses, row))):
+            choices = [Choice({"ignore_index": label}, "leave that row out"), COUNT]
+            raise InputError(f"the row {quote(label)} looks like a summary, not a sample", "", where(row), choices)
 
 
 def _wrapped(label: str, within: str, option: str | None, place: str) -> InputError:

@@ -10,10 +10,12 @@ from topk.tables.formats.records import Records
 from topk.tables.formats.rows import Rows
 from topk.tables.formats.source import Input
 from topk.tables.formats.stored import Stored, with_classes_last
+from topk.tables.formats.summaries import Summaries
 from topk.tables.formats.table import Table
 from topk.tables.options import Sheet
 from topk.tables.readings.containers import records_in, table_in
 from topk.tables.readings.header import starts
+from topk.tables.readings.names import names_a_column
 from topk.tables.readings.producers import known_records, weka_table
 from topk.tables.readings.request import Request
 from topk.tables.readings.retrieval import beir_table, ms_marco_table, trec_table
@@ -65,12 +67,17 @@ def _views(file: Input, opened: Opened, request: Request, truth_axes: int | None
             return [known]
         records, classes = records_in(opened.value)
         opened = Records.of_list(file.name, records, opened.details, classes)
-    return [known_records(opened).table(ranked=request.spec.mode == "ranked")]
+    opened = known_records(opened)
+    first = opened.head[0] if opened.head else None
+    has_columns = isinstance(first, dict) and any(names_a_column(str(key)) for key in first)
+    return [opened.table(request.spec.mode == "ranked", file.later_keys, has_columns)]
 
 
 def _of_rows(candidates: list[Rows], request: Request, is_truth: bool) -> list[Table]:
     """A sheet that holds no table is passed over, and so is any dialect but the likeliest."""
     option, header = ("truth_header", request.options.truth_header) if is_truth else ("header", request.options.header)
+    spec = request.spec
+    summaries = Summaries(request.options.summaries, spec.classes.names if spec.classes else (), spec.ignore_index)
     views, errors = list[Table](), list[InputError]()
     for rows in candidates:
         if known := _known(rows, request, header, is_truth):
@@ -80,7 +87,7 @@ def _of_rows(candidates: list[Rows], request: Request, is_truth: bool) -> list[T
         except InputError as error:
             errors.append(error)
         else:
-            views += map(rows.table, found)
+            views += (rows.table(start, summaries) for start in found)
     if not views or views[0].separator != candidates[0].separator:
         raise errors[0]
     return views

@@ -51,6 +51,7 @@ class FileOptions(TypedDict, total=False):
     truth_sheet: Column | None
     guess_base: int | None
     unmatched: Literal["miss", "skip"] | None
+    summaries: Literal["skip", "count"] | None
     progress: Callable[[int], None] | None
 
 
@@ -78,11 +79,14 @@ class ReadOptions:
     truth_sheet: Column | None = None
     guess_base: int | None = None
     unmatched: Literal["miss", "skip"] | None = None
+    summaries: Literal["skip", "count"] | None = None
     progress: Callable[[int], None] | None = None
 
     def __post_init__(self) -> None:
         if self.unmatched not in (None, "miss", "skip"):
             raise InputError(f"unmatched cannot be {quote(self.unmatched)}", "Use miss or skip.")
+        if self.summaries not in (None, "skip", "count"):
+            raise InputError(f"summaries cannot be {quote(self.summaries)}", "Use skip or count.")
         for name in ("separator", "mark", "guess_separator", "truth_separator"):
             given = getattr(self, name)
             if given is not None and not (isinstance(given, str) and given):

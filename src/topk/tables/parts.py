@@ -1,6 +1,6 @@
 """Turn a table's chunks into samples, as its reading says."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +17,6 @@ from topk.tables.formats.table import Chunk, Field, Form
 from topk.tables.formats.texts import Texts
 from topk.tables.readings.columns import LabelColumns, Predictions
 from topk.tables.readings.inspection import Inspection
-from topk.tables.summaries import checked_for_summaries
 
 
 @dataclass(frozen=True)
@@ -66,14 +65,13 @@ def by_id(name: str, ids: list[str]) -> Where:
 
 
 class Wanted(NamedTuple):
-    """What to read of one table, and whether to ask about a row that may sum it up."""
+    """What to read of one table."""
 
     truth: LabelColumns | None
     predictions: Predictions | None
     ids: Sequence[int]
     weight: int | None
     by: int | None
-    asks_about_summaries: bool = False
 
 
 def parts_of(inspection: Inspection, wanted: Wanted, ahead: bool = False) -> Generator[Part, None, None]:
@@ -84,7 +82,7 @@ def parts_of(inspection: Inspection, wanted: Wanted, ahead: bool = False) -> Gen
     by = None if wanted.by is None else Field(Form.LABELS, (wanted.by,))
     fields = [truth.field if truth else None, *(predictions.fields if predictions else ()), *ids, weight, by]
     with closing(inspection.chunks([field for field in fields if field], ahead)) as chunks:
-        for chunk in _checked(chunks, wanted):
+        for chunk in chunks:
             all_ids = [_ids(chunk, field) for field in ids]
             yield Part(
                 chunk.size,
@@ -98,13 +96,6 @@ def parts_of(inspection: Inspection, wanted: Wanted, ahead: bool = False) -> Gen
                 row_widths=_row_widths(chunk, predictions),
                 sequence=chunk.sequence,
             )
-
-
-def _checked(chunks: Iterator[Chunk], wanted: Wanted) -> Iterator[Chunk]:
-    if not wanted.asks_about_summaries or wanted.predictions is None:
-        return chunks
-    truth = wanted.truth.columns if wanted.truth else ()
-    return checked_for_summaries(chunks, {*truth, *wanted.predictions.columns}, truth)
 
 
 def _ids(chunk: Chunk, field: Field) -> Sequence[str]:

@@ -106,3 +106,32 @@ def test_such_formulas_do_no_harm_in_a_column_that_is_not_needed(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "p.xlsx")
     assert topk.evaluate_file(tmp_path / "p.xlsx", k=1).hits == {1: 1}
+
+
+def book_of(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_formula_among_the_true_labels_is_not_offered_to_be_left_out(tmp_path):
+    with pytest.raises(topk.InputError, match="formula in A3") as refusal:
+        topk.evaluate_file(book_of(tmp_path / "p.xlsx", Run=UNCOMPUTED["A3"]))
+    assert not refusal.value.choices
+
+
+def test_true_labels_on_another_sheet_are_offered(tmp_path):
+    guesses = [["id", "top1", "top2"], ["a", "cat", "dog"], ["b", "cat", "dog"], ["c", "cat", "dog"]]
+    labels = [["id", "label"], ["c", "fox"], ["a", "cat"], ["b", "dog"]]
+    path = book_of(tmp_path / "p.xlsx", Run=guesses, Labels=labels)
+    with pytest.raises(topk.InputError, match="no sheet has both") as question:
+        topk.evaluate_file(path)
+    (choice,) = question.value.choices
+    assert choice.options == {"truth_sheet": "Labels"}
+    result = topk.evaluate_file(path, k=2, **choice.options)
+    assert (result.n, result.hits) == (3, {1: 1, 2: 2})

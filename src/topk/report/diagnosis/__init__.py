@@ -12,9 +12,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from topk.count.ranking import Ranks
+from topk.count.tally import Tally
 from topk.model.batch import Batch
 from topk.model.note import DiagnosisWarning, Note
-from topk.model.spec import Spec
 
 MISTAKES = frozenset({"label-offset", "missing-shift", "double-shift", "reversed", "class-axis", "class-order"})
 SUSPICIOUS = 0.6
@@ -27,7 +27,7 @@ _FEWEST_SAMPLES = 20
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 
 
-def diagnose(batch: Batch, ranks: Ranks, spec: Spec) -> list[Note]:
+def diagnose(batch: Batch, ranks: Ranks, tally: Tally) -> list[Note]:
     """The notes on a batch that is all the data."""
     if len(ranks) < _FEWEST_SAMPLES:
         return []
@@ -38,7 +38,7 @@ def diagnose(batch: Batch, ranks: Ranks, spec: Spec) -> list[Note]:
         return []
     from topk.report.diagnosis.watching import notes_on_batch  # noqa: PLC0415
 
-    return notes_on_batch(batch, spec, hits, len(ahead))
+    return notes_on_batch(batch, tally, hits, len(ahead))
 
 
 def odd_stride(size: int, most: int) -> int:

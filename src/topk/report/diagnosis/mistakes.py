@@ -72,11 +72,11 @@ class Evidence:
         self._truth, self._best, self._worst, self._neighbour = sample.labels.codes.reshape(-1, 4).T
         self._now = Trial.of(self._truth, self._best)
 
-    def notes(self, overall: Trial | None = None) -> list[Note]:
-        """At most one note. `overall` are the hits on more samples than these, if they are known."""
+    def notes(self, has_hits: bool, overall: Trial | None = None) -> list[Note]:
+        """At most one note. `has_hits` speaks of all data at any k, and `overall` of top-1 on more samples."""
         if self._now.share >= SUSPICIOUS:
             return []
-        note = self._named_mistake() or self._at_chance(overall or self._now)
+        note = self._named_mistake() or self._at_chance(overall or self._now, has_hits)
         return [] if note is None else [note]
 
     def is_suspect(self) -> bool:
@@ -180,9 +180,11 @@ class Evidence:
             (trial, moves) if shares_classes and beats_constant and self._helps(trial, self._by_chance(truth)) else None
         )
 
-    def _at_chance(self, overall: Trial) -> Note | None:
+    def _at_chance(self, overall: Trial, has_hits: bool) -> Note | None:
         size, chance = self._now.size, _chance(self._truth, self._best)
-        if size >= _FEWEST_FOR_NO_OVERLAP and not chance and not overall.hits:
+        if has_hits and not chance and 2 * len(set(self._truth.tolist())) > size:
+            return None  # as in retrieval, where each sample has labels of its own
+        if size >= _FEWEST_FOR_NO_OVERLAP and not chance and not has_hits:
             guesses, labels = (
                 examples(sorted(set(map(self._name, side[:99]))), 3) for side in (self._best, self._truth)
             )

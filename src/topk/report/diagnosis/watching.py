@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from topk.count.tally import Tally
 from topk.model.arrays import Array
 from topk.model.batch import Batch, Kind
 from topk.model.note import Note
@@ -38,10 +39,10 @@ class Diagnosis:
             self._stride *= 3
         self.take(batch, np.arange(-first % self._stride, size, self._stride))
 
-    def notes(self) -> list[Note]:
-        """What the sample suggests, if anything."""
+    def notes(self, total: Tally) -> list[Note]:
+        """What the sample of all that is in this `total` suggests, if anything."""
         evidence = self.evidence()
-        return [] if evidence is None else evidence.notes()
+        return [] if evidence is None else evidence.notes(total.has_hits)
 
     def take(self, batch: Batch, samples: Array) -> None:
         """Add these ascending samples of a batch."""
@@ -74,9 +75,9 @@ class Diagnosis:
         )
 
 
-def notes_on_batch(batch: Batch, spec: Spec, hits: int, tried: int) -> list[Note]:
+def notes_on_batch(batch: Batch, tally: Tally, hits: int, tried: int) -> list[Note]:
     """For a batch that is all the data, and has so many top-1 `hits` in `tried`. A weak model costs only a glance."""
-    size = len(batch.samples)
+    size, spec = len(batch.samples), tally.spec
     rows = min(_GLANCE_ROWS, max(_FEWEST_GLANCE_ROWS, _GLANCE_SCORES // _width(batch)))
     stride = odd_stride(size, rows)
     diagnosis = Diagnosis(spec)
@@ -85,10 +86,10 @@ def notes_on_batch(batch: Batch, spec: Spec, hits: int, tried: int) -> list[Note
     if glance is None:
         return []
     if stride == 1 or not glance.is_suspect():
-        return glance.notes(Trial(hits, tried))
+        return glance.notes(tally.has_hits, Trial(hits, tried))
     diagnosis = Diagnosis(spec)
     diagnosis.watch(batch)
-    return diagnosis.notes()
+    return diagnosis.notes(tally)
 
 
 def _width(batch: Batch) -> int:

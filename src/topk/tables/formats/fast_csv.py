@@ -15,6 +15,7 @@ from topk.tables.formats.clean_csv import float_columns, has_only_plain_integers
 from topk.tables.formats.dialect import CsvError, Dialect
 from topk.tables.formats.polars_columns import NUMBERED, Vocabulary, polars_column, polars_labels
 from topk.tables.formats.rows import MAY_BE_FILLER, Body, is_filler, may_be_no_samples, required_columns
+from topk.tables.formats.summaries import CAPTION
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, Numbers, OnDemand, Row
 from topk.tables.formats.text import count_of
 
@@ -91,12 +92,14 @@ class FastParser:
         return frame
 
     def _are_samples(self, rows: pl.DataFrame) -> bool:
-        """Whether these rows, whose first cell is empty, hold more than a ruled line. A header may start so too."""
+        """Whether these rows, whose first cell is empty, are no ruled lines or summaries. A header may start so too."""
         header = self._body.start.header
-        return not (header and not str(header[0]).strip()) and not any(map(is_filler, rows.iter_rows()))
+        if header and not str(header[0]).strip():
+            return False
+        return not any(is_filler(row) or self._body.summaries.include(row) for row in rows.iter_rows())
 
     def _may_hold_fillers(self, first: pl.Series, encoded: object) -> bool:
-        """Whether the first column shows a comment, a ruled line or the header again."""
+        """Whether the first column shows a comment, a ruled line, a summary or the header again."""
         if first.dtype != pl.String:
             return False
         # The labels met so far are mostly fewer than the rows, and those of the last chunk.
@@ -105,8 +108,9 @@ class FastParser:
             return False
         header = self._body.start.header
         heading = pl.escape_regex(str(header[0]).strip()) if header else ""
-        pattern = rf"{MAY_BE_FILLER}|^\s*{heading}\s*$"
-        return bool(first.to_frame().lazy().select(pl.first().str.contains(pattern).any()).collect().item())
+        pattern = rf"{MAY_BE_FILLER}|^\s*{heading}\s*$|{CAPTION}"
+        suspects = first.to_frame().lazy().filter(pl.first().str.contains(pattern)).unique().collect().to_series()
+        return may_be_no_samples(suspects.to_list(), self._body)
 
     def _schema_of(self, data: bytes) -> Mapping[str, Any]:
         """A type for each column, and for the empty one that trailing separators make."""
@@ -164,7 +168,7 @@ class FastParser:
             return None
         heading = (self._body.start.header or [None])[0]
         fit = all(len(row) == width and row[0] != heading and self._body.is_sample(row) for row in rows)
-        return rows if fit else None
+        return rows if fit and not any(map(self._body.summaries.include, rows)) else None
 
     def _wide_chunk(self, ends: list[list[str]], scores: Array, wide: Field, where: Where) -> Chunk:
         """`ends` are the rows with just their first score."""

@@ -1,5 +1,6 @@
 """The columns that nested records make, and the steps from a record to each cell."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -119,10 +120,38 @@ def _plan_objects(name: str, objects: list[dict[Any, Any]], steps: tuple[Step, .
     elif by_class and steps:
         yield Column(name, (*steps, partial(_scores_of, keys)), [clean(str(key)) for key in keys])
     else:
-        spelled_once = {key if same_keys else str(key).casefold(): key for key in keys}
-        for key in spelled_once.values():
-            step = Key(key)
-            yield from plan(_within(name, key), list(map(step, objects)), (*steps, step), ranked)
+        yield from plan_keys(name, objects, steps, ranked)
+
+
+def plan_keys(name: str, objects: list[dict[Any, Any]], steps: tuple[Step, ...], ranked: bool) -> Iterator[Column]:
+    """The columns of objects whose keys are no classes."""
+    keys = dict.fromkeys(chain.from_iterable(objects))
+    same_keys = all(len(record) == len(keys) for record in objects)
+    spelled_once = {key if same_keys else str(key).casefold(): key for key in keys}
+    for key in spelled_once.values():
+        step = Key(key)
+        yield from plan(_within(name, key), list(map(step, objects)), (*steps, step), ranked)
+
+
+def planned_keys(columns: list[Column]) -> dict[tuple[Key, ...], set[str]]:
+    """For each path to an object whose keys lead to these columns, those keys in lower case."""
+    planned = defaultdict(set)
+    for column in columns:
+        path: tuple[Key, ...] = ()
+        for step in column.steps:
+            if not isinstance(step, Key):
+                break
+            planned[path].add(step.key.casefold())
+            path += (step,)
+    return planned
+
+
+def other_keys(path: tuple[Key, ...], known: set[str], records: list[Any], where: Where) -> Iterator[tuple[str, Any]]:
+    """The keys at the end of a path that are not `known`, each with the first record that has it."""
+    objects = [value if isinstance(value, dict) else () for value in cells_of([Column("", path)], records, where, 0)]
+    for key in dict.fromkeys(chain.from_iterable(objects)):
+        if str(key).casefold() not in known:
+            yield str(key), next(record for record, keys in zip(records, objects, strict=True) if key in keys)
 
 
 def _within(name: str, key: Any) -> str:

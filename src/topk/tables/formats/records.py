@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from topk.model.errors import InputError
@@ -13,12 +14,13 @@ from topk.model.wording import examples
 from topk.tables.formats import delimited, table
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.polars_guard import polars_can_run
-from topk.tables.formats.record_columns import Column, Key, Step, apply, cells_of, plan
+from topk.tables.formats.record_columns import Column, Step, apply, cells_of, other_keys, plan, plan_keys, planned_keys
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, Row, Table, head_rows
 
 if TYPE_CHECKING:
     from topk.tables.formats.fast_json import LineParser
 
+_MOST_LATER_KEYS = 100  # more are no columns, but something that each record has its own of
 Run = tuple[list[Any], Where]
 """Consecutive records, with their places."""
 
@@ -64,13 +66,19 @@ class Records:
         head = apply(step, self.head, partial(_record, self.name, 0))
         return Records(self.name, head, self.complete, runs, (*self.details, detail), self.classes)
 
-    def table(self, ranked: bool) -> Table:
-        """The table. With `ranked`, numbers by key are never taken for the scores of all classes."""
+    def table(self, ranked: bool, later_keys: dict[str, Any] | None = None, has_columns: bool = False) -> Table:
+        """The table. With `ranked`, numbers by key are never taken for the scores of all classes.
+
+        It has columns for the `later_keys`, to which reading it adds. If it `has_columns`, its own keys are no classes.
+        """
         if not self.head:
             raise InputError("there are no records", "Check that the predictions were saved.", self.name)
         first = self.head[0]
         head = self.head[: head_rows(len(first) if isinstance(first, dict) else 1)]
-        columns = list(plan("", head, (), ranked))
+        later_keys = {} if later_keys is None else later_keys
+        telling = [*head, *later_keys.values()]
+        are_objects = has_columns and all(isinstance(record, dict) for record in telling)
+        columns = list((plan_keys if are_objects else plan)("", telling, (), ranked))
         names = [clean(column.name) for column in columns]
         cells = [cells_of(columns, head, partial(_record, self.name, 0), index) for index in range(len(columns))]
         classes = {index: column.classes or self.classes for index, column in enumerate(columns)}
@@ -80,9 +88,10 @@ class Records:
             len(names),
             list(zip(*cells, strict=True)),
             self.complete and len(head) == len(self.head),
-            _Reader(self, columns, names).chunks,
+            _Reader(self, columns, names, later_keys).chunks,
             details=self.details,
             classes={index: found for index, found in classes.items() if found},
+            may_widen=True,
         )
 
 
@@ -97,6 +106,7 @@ class _Reader:
     records: Records
     columns: list[Column]
     names: list[str]
+    later_keys: dict[str, Any]
 
     def chunks(self, fields: Sequence[Field]) -> Iterator[Chunk]:
         if self.records.stretches is None:
@@ -112,11 +122,14 @@ class _Reader:
                 yield from self._portable(stretch.runs(), fields)
 
     def _portable(self, runs: Iterator[Run], fields: Sequence[Field]) -> Iterator[Chunk]:
-        keys = {step.key.casefold() for column in self.columns for step in column.steps[:1] if isinstance(step, Key)}
+        planned = planned_keys(self.columns)
         has_matrix = any(wanted.form == Form.NUMBERS and len(wanted.columns) > 1 for wanted in fields)
         for records, where in runs:
-            if has_matrix and keys:
-                apply(partial(_refuse_new_classes, keys), records, where)
+            if has_matrix and planned:
+                apply(partial(_refuse_new_classes, planned[()]), records, where)
+            for path, known in planned.items():
+                room = _MOST_LATER_KEYS - len(self.later_keys)
+                self.later_keys.update(islice(other_keys(path, known, records, where), room))
             yield self._cells(records, where).chunk(fields)
 
     def _cells(self, records: list[Any], where: Where) -> Cells:
@@ -133,7 +146,7 @@ class _Reader:
 
         needed = {index: self.columns[index] for wanted in fields for index in wanted.columns}
         routes = {index: Route(column.keys, bool(column.classes)) for index, column in needed.items()}
-        if not all(route.keys for route in routes.values()):
+        if self.later_keys or not all(route.keys for route in routes.values()):
             return None
         return LineParser(self.records.head, routes, fields, self.names)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -12,6 +12,7 @@ from topk.model.wording import plural, quote
 from topk.tables.formats import table
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.cells import has_decimal_commas
+from topk.tables.formats.summaries import Summaries
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Row, Style, Table, head_rows
 
 Numbered = tuple[int, Row]
@@ -54,6 +55,7 @@ class Body:
     start: Start
     style: Style
     place: Where
+    summaries: Summaries
 
     def is_sample(self, row: Row) -> bool:
         """Whether a row is a sample. Files that were joined repeat the header."""
@@ -71,10 +73,16 @@ class Body:
         for line, row in rows:
             if not self.is_sample(row):
                 continue
-            if len(row) < shortest or (len(row) > width and not onward and not is_filler(row[width:])):
+            fault = None
+            if self.summaries.include(row):
+                if (fault := self.summaries.question(row, self.place(line))) is None:
+                    continue
+            elif len(row) < shortest or (len(row) > width and not onward and not is_filler(row[width:])):
+                fault = self._other_shape(row, line)
+            if fault is not None:
                 if kept:
                     yield self._chunk(kept, lines, fields)
-                raise self._other_shape(row, line)
+                raise fault
             lines.append(line)
             kept.append(row)
             cells += len(row)
@@ -101,9 +109,11 @@ class Body:
 
 
 def may_be_no_samples(first_cells: Iterable[str], body: Body) -> bool:
-    """Whether the first column shows a comment, a ruled line or the header again."""
+    """Whether the first column shows a comment, a ruled line, a summary or the header again."""
     cells, header = set(first_cells), body.start.header
-    return bool(header and str(header[0]).strip() in map(str.strip, cells)) or any(map(_MAY_BE_FILLER.match, cells))
+    if header and str(header[0]).strip() in map(str.strip, cells):
+        return True
+    return any(map(_MAY_BE_FILLER.match, cells)) or any(map(body.summaries.may_open, cells))
 
 
 def required_columns(fields: Sequence[Field]) -> list[int]:
@@ -127,16 +137,21 @@ class Rows:
     encoding: str = "utf-8"
     separator: str | None = None
 
-    def table(self, start: Start) -> Table:
-        """The table that begins at `start`."""
+    def table(self, start: Start, summaries: Summaries | None = None) -> Table:
+        """The table that begins at `start`. Without a rule for `summaries`, it has none."""
         samples = [row for line, row in self.first if line >= start.line and row != start.header and not is_filler(row)]
+        summaries = replace(summaries or Summaries(), names=start.names or (), head=samples[: head_rows(start.width)])
+        # Their figures would pass for the type of a column.
+        samples = [row for row in samples if not summaries.include(row)] or samples
         head = samples[: head_rows(start.width)]
-        body = Body(start, Style(has_decimal_commas(chain.from_iterable(head)), self.padded), self.place)
+        body = Body(start, Style(has_decimal_commas(chain.from_iterable(head)), self.padded), self.place, summaries)
         details = list(self.details)
         if start.names is None:
             details.append("no header")
         if start.titles:
             details.append(f"{plural(start.titles, 'title line')} skipped")
+        if summaries.answer == "skip" or any(map(summaries.include, summaries.head)):
+            details.append("summary rows skipped")
         return Table(
             self.name,
             start.names,
@@ -150,5 +165,4 @@ class Rows:
             uncomputed=self.uncomputed,
             encoding=self.encoding,
             separator=self.separator,
-            is_editable=True,
         )

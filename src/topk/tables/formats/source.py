@@ -97,6 +97,8 @@ class Input:
     def __init__(self, path: Path, stack: ExitStack, progress: Callable[[int], None] | None = None) -> None:
         self.path, self.name, self._stack, self._progress = path, name_of(path), stack, progress
         self._tape: Tape | None = None
+        self.later_keys: dict[str, Any] = {}
+        """Each key that a pass found only beyond the first records of this file, with a record that has it."""
 
     def open(self, stack: ExitStack) -> Source:
         """The file from its start, to be closed with `stack`."""

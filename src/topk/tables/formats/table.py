@@ -143,7 +143,8 @@ class Table:
     `names` is None without a header. The `head` is the first rows, and `complete` if there are no more.
     `classes` has the class names of list columns that come with them, and `shape` is that of samples in sequences.
     `uncomputed` gives a cell of each column that holds formulas without results. `details` say how it was read.
-    It `is_editable` if it is text or a sheet. The `implied` options spell out the reading of a known program's output.
+    The `implied` options spell out the reading of a known program's output. If it `may_widen`, rows beyond the head
+    can have more named columns.
     """
 
     name: Place
@@ -160,8 +161,8 @@ class Table:
     uncomputed: Mapping[int, str] = field(default_factory=dict)
     encoding: str = "utf-8"
     separator: str | None = None
-    is_editable: bool = False
     implied: Mapping[str, Any] = field(default_factory=dict)
+    may_widen: bool = False
 
     def title(self, column: int) -> str:
         """A column's name, or else its position."""

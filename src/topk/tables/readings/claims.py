@@ -88,6 +88,16 @@ def never_holds(source: LabelColumns, labels: set[str], after: int = 0) -> Claim
     return Claim((source.field,), refuters)
 
 
+def stays_empty(field: Field) -> Claim:
+    """No row has a label there."""
+
+    def refuters(chunk: Chunk, _: Array) -> Array:
+        found = chunk.labels(field)
+        return np.bincount(found.rows[found.differs_from("")], minlength=chunk.size) > 0
+
+    return Claim((field,), refuters)
+
+
 def has_width(field: Field, width: int, or_less: bool) -> Claim:
     """Every list of numbers has this length."""
     unlike = np.greater if or_less else np.not_equal

@@ -10,7 +10,7 @@ from topk.model.errors import InputError
 from topk.model.labels import Labels
 from topk.tables.ahead import read_ahead
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Row
-from topk.tables.readings.claims import Claim
+from topk.tables.readings.claims import Claim, stays_empty
 from topk.tables.readings.columns import LabelColumns
 from topk.tables.readings.names import Role
 from topk.tables.readings.reading import Reading
@@ -28,12 +28,14 @@ class Inspection:
     """
 
     def __init__(self, sample: Sample, watched: Iterable[Field], claims: Sequence[Claim], spread: bool = False) -> None:
-        self.earlier, self._claims, self._spread = sample, claims, spread
+        self.earlier, self._given_claims, self._spread = sample, claims, spread
         self._seen = {field: set(sample.seen.get(field, ())) for field in watched}
+        empty = [field for field in self._seen if not sample.grid.filled[list(field.columns)].any()]
+        self._claims = [*claims, *map(stays_empty, empty)]
         self._all_seen: dict[Field, Sequence[str]] = {}  # names that many chunks share need one look
         self._later: dict[int, Row] = dict(sample.later)
         # As many rows again as the head has, for each claim and for the spread.
-        self._room = dict.fromkeys(range(len(claims) + 1), len(sample.table.head))
+        self._room = dict.fromkeys(range(len(self._claims) + 1), len(sample.table.head))
         self._size, self._rows = sample.size, 0
 
     @staticmethod
@@ -79,7 +81,7 @@ class Inspection:
     def conclusion(self) -> Sample:
         """What is known now. A pass that refuted a claim and broke off is made in full, for all the evidence."""
         if self._size is None and self._later != self.earlier.later:
-            return Inspection(self.earlier, self._seen, self._claims).survey()
+            return Inspection(self.earlier, self._seen, self._given_claims).survey()
         return self.sample()
 
     def sample(self) -> Sample:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from topk.model.direction import DIRECTIONS
 from topk.model.errors import Choice, InputError
+from topk.model.wording import quote
 from topk.tables.readings.columns import Predictions
 from topk.tables.readings.layouts import order_of
 from topk.tables.readings.names import Role, names_losses
@@ -16,8 +17,10 @@ def checked(reading: Reading, request: Request) -> Reading:
     """The reading, unless it has formulas without results or scores that may be distances."""
     sample, predictions = reading.sample, reading.predictions
     request = request.with_implied(sample.table)
-    for side, used in ((sample, predictions.columns), (reading.truth_sample, reading.truth.columns)):
-        _refuse_uncomputed(side, used, reading, request)
+    used = predictions.columns + (() if reading.is_apart else reading.truth.columns)
+    _refuse_uncomputed(sample, used, reading, request)
+    if reading.is_apart:
+        _refuse_uncomputed(reading.truth_sample, reading.truth.columns, reading, request)
     if request.spec.lower_is_better is None and not predictions.negated:
         _refuse_distances(sample, predictions)
     return reading
@@ -37,7 +40,7 @@ def _refuse_distances(sample: Sample, predictions: Predictions) -> None:
 
 def _refuse_uncomputed(sample: Sample, used: Sequence[int], reading: Reading | None, request: Request) -> None:
     """Formulas without results may be anything, so they must be surely beside the point."""
-    for column, cell in sample.table.uncomputed.items():
+    for column, cell in sorted(sample.table.uncomputed.items(), key=lambda entry: entry[0] not in used):
         spare = column < sample.table.width and (sample.role(column) == Role.EXTRA or request.spec.columns is not None)
         if reading is not None and column not in used and spare:
             continue
@@ -53,10 +56,13 @@ def _refuse_uncomputed(sample: Sample, used: Sequence[int], reading: Reading | N
         )
 
 
-def nothing_found(sample: Sample, truth_views: Sequence[Sample], request: Request) -> InputError:
+def nothing_found(views: Sequence[Sample], truth_views: Sequence[Sample], request: Request) -> InputError:
     """The refusal of a table that has no reading."""
+    sample = views[0]
     for view in (sample, *truth_views[:1]):
         _refuse_uncomputed(view, (), None, request)
+    if not truth_views and (choices := _sheets_of_labels(views)):
+        return InputError("no sheet has both true labels and predictions", "", sample.table.name, choices)
     among = sample.titles(sample.columns)
     named = [c for c in sample.label_columns if sample.role(c) in (Role.TRUTH, Role.LABEL)]
     by_position = sample.is_unnamed and sample.label_columns[:1] == sample.columns[:1] and len(sample.columns) > 1
@@ -75,3 +81,10 @@ def nothing_found(sample: Sample, truth_views: Sequence[Sample], request: Reques
         f"no {wanted} for the true labels were found among {among}",
         "Name them with `columns=LIST`. If this file has no true labels, pass `truth=FILE`.",
     )
+
+
+def _sheets_of_labels(views: Sequence[Sample]) -> list[Choice]:
+    """A choice for each sheet, among several, that has a column named as true labels."""
+    named = (view for view in views if any(view.role(c) in (Role.TRUTH, Role.LABEL) for c in view.label_columns))
+    titles = dict.fromkeys(view.table.options["sheet"] for view in named if "sheet" in view.table.options)
+    return [Choice({"truth_sheet": title}, f"the true labels are on the sheet {quote(title)}") for title in titles]

@@ -40,7 +40,7 @@ def decide(
 ) -> Reading:
     """The reading to use. A question offers only the options in `keywords`, if those are given."""
     if not found:
-        raise nothing_found(tables.views[0], tables.truth_views, request)
+        raise nothing_found(*tables, request)
     found = found[:MOST_CHOICES]
     if not is_settled(found):
         trials = [_trial(reading, outcomes, _FIRST_RANKS) for reading in found]

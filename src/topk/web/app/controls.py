@@ -92,6 +92,7 @@ GROUPS = {
         Control("long", "A row for each guess", "detect", _YES_OR_NO),
         Control("truth_long", "A row for each true label", "detect", _YES_OR_NO),
         Control("relevance_column", "Relevance column", "detect"),
+        Control("summaries", "Rows such as Total", "ask if it matters", _as_is(["skip", "count"])),
         Control("separator", "Separator", "detect"),
         Control("mark", "Mark after the true label", "detect"),
         Control("guess_separator", "Between guesses in a cell", "detect"),

@@ -31,6 +31,8 @@ class Job:
         self._k, self._confidence = options.pop("k", None), options.pop("confidence", CONFIDENCE)
         self._baseline_slot = options.pop("baseline", None)
         self._options: Any = options | {slot: path for slot, (path,) in files.items()}
+        if "truth" not in files:
+            self._options["truth_sheet"] = sheets["truth"]
         self._request: Request | None = None
         self._samples: FirstSamples | None = None
 
