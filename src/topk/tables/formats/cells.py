@@ -29,6 +29,7 @@ _SCORED = re.compile(
     """,
     re.VERBOSE,
 )
+_ESCAPE = re.compile(r"""\\([\\'"abfnrtv0-3xuUN])?""")
 _SCALAR = re.compile(r"(?:np\.\w+|tensor)\(([^()]*)\)")
 
 
@@ -110,7 +111,7 @@ def scored_items(cell: Any) -> list[tuple[str, float]]:
     pairs, done = [], 0
     while match := _SCORED.match(text, done):
         label = match["bare"] or _unescaped(match["single"] or match["double"] or "")
-        value = match["score"]
+        value = match["score"].strip()
         pairs.append((label, score(value, False) if value.endswith("%") else float(value)))
         done = match.end()
     if text[done:].strip(" ,;|[](){}"):
@@ -132,7 +133,8 @@ def _unescaped(text: str) -> str:
     import ast  # noqa: PLC0415
 
     try:
-        value = ast.literal_eval(f'"""{text} """')[:-1]
+        known = _ESCAPE.sub(lambda match: match[0] if match[1] else "\\\\", text)  # others would raise a warning
+        value = ast.literal_eval(f'"""{known} """')[:-1]
         return str(value.encode("utf-16", "surrogatepass").decode("utf-16"))
     except (SyntaxError, ValueError):
         return text

@@ -139,7 +139,8 @@ def _next_size(size: int, cells: int, has_many_labels: bool) -> int:
 
 def _fast_parser(dialect: Dialect, body: Body, fields: Sequence[Field], size: int) -> "FastParser | NumpyParser | None":
     """The fastest one for a file whose first chunk has this `size`."""
-    if dialect.is_plain and size >= FAST_FROM and polars_can_run():
+    is_marked = dialect.mark is not None and not dialect.numbered and body.start.width == 2
+    if (dialect.is_plain or is_marked) and size >= FAST_FROM and polars_can_run():
         from topk.tables.formats.fast_csv import FastParser  # noqa: PLC0415
 
         return FastParser(dialect, body, fields)

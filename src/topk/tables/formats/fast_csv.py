@@ -13,7 +13,7 @@ from topk.model.places import Where
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.clean_csv import float_columns, has_only_plain_integers, is_clean
 from topk.tables.formats.dialect import CsvError, Dialect
-from topk.tables.formats.polars_columns import NUMBERED, Vocabulary, polars_column, polars_labels
+from topk.tables.formats.polars_columns import NUMBERED, Vocabulary, polars_column, polars_labels, whole_lines
 from topk.tables.formats.rows import MAY_BE_FILLER, Body, is_filler, may_be_no_samples, required_columns
 from topk.tables.formats.summaries import CAPTION
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Form, Numbers, OnDemand, Row
@@ -49,14 +49,14 @@ class FastParser:
 
     def parse(self, data: bytes, where: Where) -> tuple[Chunk, int] | None:
         """The rows and their number of lines, if the portable parser would give just the same."""
-        quoted = b'"' in data
+        quoted = b'"' in data and not self._dialect.mark
         if not is_clean(data, self._separator, quoted):
             return None
         if self._body.style.decimal_comma and _may_group_thousands(data):
             return None
         if self._wide and (chunk := self._parse_wide(data, self._wide, where)):
             return chunk, chunk.size
-        frame = self._frame(data, quoted)
+        frame = _at_marks(data, self._dialect.mark) if self._dialect.mark else self._frame(data, quoted)
         if frame is None or not frame.height:
             return None
         # Polars fills short and empty rows with nulls.
@@ -108,7 +108,7 @@ class FastParser:
             return False
         header = self._body.start.header
         heading = pl.escape_regex(str(header[0]).strip()) if header else ""
-        pattern = rf"{MAY_BE_FILLER}|^\s*{heading}\s*$|{CAPTION}"
+        pattern = rf"{MAY_BE_FILLER}|^\s*{heading}\s*$|{CAPTION}|[\x1c-\x1f]"  # the last are spaces to Python alone
         suspects = first.to_frame().lazy().filter(pl.first().str.contains(pattern)).unique().collect().to_series()
         return may_be_no_samples(suspects.to_list(), self._body)
 
@@ -183,6 +183,12 @@ class FastParser:
         cells = Cells(len(ends), self._width, column, where, self._body.style, self._body.start.names)
         columns = {wanted: Numbers(scores) if wanted is wide else cells.read(wanted) for wanted in self._fields}
         return Chunk(len(ends), where, columns, whole_rows)
+
+
+def _at_marks(data: bytes, mark: str) -> pl.DataFrame | None:
+    """Typed rows as their two cells."""
+    lines = whole_lines(data)
+    return None if lines is None else lines.str.strip_chars().str.splitn(mark, 2).struct.unnest()
 
 
 def _first_line(data: bytes) -> bytes:

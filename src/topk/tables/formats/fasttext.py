@@ -1,16 +1,17 @@
 """The output of fastText's `predict` and `predict-prob`, and its labelled text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from topk.tables.formats import table
+from topk.tables.formats import delimited, table
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.cells import number
 from topk.tables.formats.delimited import Reopen
+from topk.tables.formats.polars_guard import polars_can_run
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Row, Style, Table
-from topk.tables.formats.text import Text
+from topk.tables.formats.text import Text, count_lines
 
 PREFIX = "__label__"
 """What fastText puts before every label."""
@@ -35,23 +36,39 @@ def open_fasttext(text: Text, reopen: Reopen) -> Table:
     scored = all(map(_alternates, lines))
     names = ["labels", "scores"] if scored else ["labels"]
 
-    def cells(line: str) -> Row:
-        words = line.split()
-        if scored:
-            return [[word.removeprefix(PREFIX) for word in words[::2]], words[1::2]]
-        return [[word.removeprefix(PREFIX) for word in words if word.startswith(PREFIX)] or None]
-
-    def chunks(fields: Sequence[Field]) -> Iterator[Chunk]:
-        with ExitStack() as stack:
-            whole = reopen(stack)
-            for data in whole.chunks(table.CHUNK_BYTES // 8):
-                first = whole.line + 1
-                rows = [cells(whole.decode(line, at)) for at, line in enumerate(data.splitlines(), first)]
-                whole.line += len(rows)
-                yield Cells.of_rows(rows, len(names), partial(_place, whole, first), Style(), names).chunk(fields)
-
-    head, details = list(map(cells, lines)), (*text.details, "fastText")
+    head, details = [_cells(line, scored) for line in lines], (*text.details, "fastText")
+    chunks = partial(_chunks, reopen, names)
     return Table(text.name, names, len(names), head, complete, chunks, details=details, encoding=text.encoding)
+
+
+def _cells(line: str, scored: bool) -> Row:
+    words = line.split()
+    if scored:
+        return [[word.removeprefix(PREFIX) for word in words[::2]], words[1::2]]
+    return [[word.removeprefix(PREFIX) for word in words if word.startswith(PREFIX)] or None]
+
+
+def _chunks(reopen: Reopen, names: list[str], fields: Sequence[Field]) -> Iterator[Chunk]:
+    scored, fast = len(names) > 1, None
+    with ExitStack() as stack:
+        text = reopen(stack)
+        for data in text.chunks(table.CHUNK_BYTES // 2):
+            if not text.line and len(data) >= delimited.FAST_FROM and polars_can_run():
+                from topk.tables.formats.fast_words import WordParser  # noqa: PLC0415
+
+                fast = WordParser(fields, PREFIX, scored)
+            first, size = text.line + 1, count_lines(data)
+            text.line += size
+            where, pick = partial(_place, text, first), partial(_pick, text, data, first, scored)
+            if fast and text.is_sound(data) and (columns := fast.parse(data)) is not None:
+                yield Chunk(size, where, columns, pick)
+            else:
+                yield Cells.of_rows(pick(range(size)), len(names), where, Style(), names).chunk(fields)
+
+
+def _pick(text: Text, data: bytes, first: int, scored: bool, rows: Iterable[int]) -> list[Row]:
+    lines = data.splitlines()
+    return [_cells(text.decode(lines[row], first + row), scored) for row in rows]
 
 
 def _alternates(line: str) -> bool:

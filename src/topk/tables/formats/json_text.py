@@ -16,7 +16,7 @@ from topk.tables.formats import table
 from topk.tables.formats.delimited import Reopen
 from topk.tables.formats.records import Records, Run, Stretch
 from topk.tables.formats.table import HEAD_ROWS
-from topk.tables.formats.text import Text, count_of
+from topk.tables.formats.text import Text, count_lines
 
 MAX_DEPTH = 32
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
@@ -48,16 +48,10 @@ def _stretches(reopen: Reopen) -> Iterator[Stretch]:
     with ExitStack() as stack:
         text = reopen(stack)
         for data in text.chunks(table.CHUNK_BYTES):
-            first, lines = text.line + 1, _count_lines(data)
+            first, lines = text.line + 1, count_lines(data)
             text.line += lines
             runs = partial(_parsed, text, data, first)
             yield Stretch(data if text.is_sound(data) else b"", lines, partial(_place, text, first), runs)
-
-
-def _count_lines(data: bytes) -> int:
-    if b"\r" in data:
-        return len(data.splitlines())
-    return count_of(b"\n", data) + (not data.endswith(b"\n"))
 
 
 def _place(text: Text, first: int, row: int) -> str:

@@ -10,11 +10,21 @@ from topk.model.names import Names
 from topk.tables.formats import table
 from topk.tables.formats.cell_columns import labels_of, vocabulary_of
 from topk.tables.formats.cells import ANY_SEPARATOR
+from topk.tables.formats.clean_csv import is_clean
 from topk.tables.formats.table import Field, Form, Numbers
+from topk.tables.formats.text import count_lines
 from topk.tables.formats.texts import Texts
 
 NUMBERED = pl.UInt16
 """Labels of this type are their own codes, and need no look-up."""
+
+_SPACES_OF_PYTHON_ALONE = b"\x1c\x1d\x1e\x1f"
+# The common ways to write a guess with its score. No word starts as a number does, so each part is plain to see.
+_LETTERS = r"A-Za-z_\u00c0-\u167f\u3041-\ud7a3"  # ranges without spaces; \p{L} is five times slower
+_WORD = rf"[{_LETTERS}][{_LETTERS}0-9./+-]*"
+_LABEL = rf"'[^'\\()]*'|{_WORD}(?: {_WORD}){{0,4}}|[0-9]+"
+_SCORE = r"-?(?:[0-9]*\.)?[0-9]+(?:e-[0-9]+|%)?"
+_PAIR = rf"(?:{_LABEL})(?:(?:[:= ]|: ){_SCORE}| \({_SCORE}\))|\('[^'\\()]*', {_SCORE}\)"
 
 
 class Vocabulary:
@@ -62,6 +72,17 @@ class Vocabulary:
         self._merged, self._names = vocabulary_of(known.to_list(), self._trim)
 
 
+def whole_lines(data: bytes) -> pl.Series | None:
+    """Each line as text, if Polars and Python agree on where lines end and on what a space is."""
+    if not is_clean(data, "\x1f", quoted=False) or any(space in data for space in _SPACES_OF_PYTHON_ALONE):
+        return None
+    try:
+        lines = pl.read_csv(data, has_header=False, separator="\x1f", quote_char=None, schema={"line": pl.String})
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+    return lines.to_series().fill_null("") if lines.height == count_lines(data) else None
+
+
 def polars_column(
     frame: pl.DataFrame, wanted: Field, vocabulary: Vocabulary, decimal_comma: bool
 ) -> Labels | Numbers | None:
@@ -73,8 +94,10 @@ def polars_column(
         return Labels(np.arange(frame.height, dtype=np.intp), _texts(columns.to_series().fill_null("")))
     if wanted.form == Form.NUMBERS:
         return Numbers(columns.to_numpy()) if set(columns.dtypes) == {pl.Float64} else None
+    if wanted.form == Form.SCORED_LABELS:
+        return _scored(columns, vocabulary)
     separator = ANY_SEPARATOR if wanted.form == Form.NUMBER_LISTS else wanted.separator
-    if wanted.form == Form.SCORED_LABELS or decimal_comma or not (lists := _lists(columns.to_series(), separator)):
+    if decimal_comma or not (lists := _lists(columns.to_series(), separator)):
         return None
     entries, lengths = lists
     if wanted.form == Form.LABEL_LISTS:
@@ -90,6 +113,21 @@ def polars_labels(frame: pl.DataFrame, wanted: Field, vocabulary: Vocabulary) ->
 
 def _columns(frame: pl.DataFrame, wanted: Field) -> pl.DataFrame:
     return pl.DataFrame([frame.to_series(column) for column in wanted.columns])
+
+
+def _scored(columns: pl.DataFrame, vocabulary: Vocabulary) -> Labels | None:
+    """Guesses with their scores, where `cells.scored_items` would find just the same."""
+    pairs = rf"(?:{_PAIR})(?:(?:[ ,;|]|[,;] )(?:{_PAIR}))*"
+    is_plain = pl.all().str.contains(rf"^(?:{pairs}|\[{pairs}\]|\{{{pairs}\}})?$")
+    if not all(columns.lazy().select(is_plain.all()).collect().row(0)):
+        return None
+    cells = pl.concat_str(pl.all().fill_null(""), separator="|")
+    parts = columns.lazy().select(cells.str.extract_all(f"{_SCORE}|{_LABEL}")).collect().to_series()
+    lengths = parts.list.len().to_numpy().astype(np.intp) // 2
+    flat = parts.filter(lengths > 0).explode()
+    labels = vocabulary.encode(flat.gather_every(2).str.strip_chars("'").to_frame()).in_rows(lengths)
+    scores = flat.gather_every(2, 1).str.replace("%", "e-2", literal=True).cast(pl.Float64).to_numpy()
+    return Labels(labels.codes, labels.names, labels.offsets, labels.width, scores)
 
 
 def _texts(cells: pl.Series) -> Texts:
@@ -108,6 +146,7 @@ def _lists(cells: pl.Series, separator: str | None) -> tuple[pl.Series, Array] |
     """A column of lists as its entries and their lengths, where `cells.items` would split it as simply."""
     if cells.null_count():
         return None
+    cells = cells.str.strip_chars() if cells.str.starts_with(" ").any() else cells
     if separator == ANY_SEPARATOR and cells.str.contains(r"^[-+.e0-9]+(?: [-+.e0-9]+)*$").all():
         lists = cells.str.split(" ")
     elif separator and len(separator) == 1 and _splits_simply(cells, separator):

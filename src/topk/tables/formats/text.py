@@ -147,3 +147,10 @@ class Text:
             raise InputError(
                 f"this is not {self.encoding} text", "Correct or leave out `encoding=NAME`.", self.name
             ) from None
+
+
+def count_lines(data: bytes) -> int:
+    """As many as `splitlines` gives."""
+    if b"\r" in data:
+        return len(data.splitlines())
+    return count_of(b"\n", data) + (not data.endswith(b"\n"))
