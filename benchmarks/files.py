@@ -60,6 +60,11 @@ def in_columns(pandas, polars, duckdb="'{path}'"):
     return {"script": COLUMNS.format(pandas), "Polars": POLARS_COLUMNS.format(polars), "DuckDB": query}
 
 
+def queries_of(sources):
+    """For files that pandas cannot hold in memory."""
+    return {peer: source for peer, source in sources.items() if peer != "script"}
+
+
 SCORES_CSV = {"script": FROM_CSV, "Polars": POLARS_READS}
 RANKED_CSV = in_columns("pd.read_csv(path)", "pl.scan_csv(path)")
 RANKED_PARQUET = in_columns("pd.read_parquet(path)", "pl.scan_parquet(path)")
@@ -76,12 +81,16 @@ CASES = {
     "narrow.csv": (1_900_000, 10, SCORES_CSV),
     "wide.csv": (19_000, 1000, SCORES_CSV),
     "very-wide.csv": (380, 50_000, SCORES_CSV),
-    "ranked-short.csv": (3_300_000, None, RANKED_CSV),
-    "ranked.csv": (5_000_000, None, RANKED_CSV),
-    "ranked.parquet": (5_000_000, None, RANKED_PARQUET),
-    "ranked.jsonl": (5_000_000, None, RANKED_JSON),
-    "joined.csv": (2_000_000, None, JOINED_CSV),
+    "ranked.csv": (3_300_000, None, RANKED_CSV),
+    "ranked-large.csv": (17_000_000, None, RANKED_CSV),
+    "ranked.parquet": (26_000_000, None, RANKED_PARQUET),
+    "ranked-large.parquet": (130_000_000, None, queries_of(RANKED_PARQUET)),
+    "ranked.jsonl": (2_200_000, None, RANKED_JSON),
+    "ranked-large.jsonl": (11_000_000, None, queries_of(RANKED_JSON)),
+    "joined.csv": (2_200_000, None, JOINED_CSV),
+    "joined-large.csv": (11_000_000, None, JOINED_CSV),
 }
+MOST_DRAWN = 26_000_000  # longer files repeat their rows
 MEMORY = {
     "narrow.csv": (1_900_000, 10),
     "wide.csv": (19_000, 1000),
@@ -108,8 +117,9 @@ def write(path, rows, classes, copies):
 
     if classes is None:
         names = pl.Series([f"class_{number:03}" for number in range(1000)])
-        truth, lists = ranked_lists(rows, 1000)
+        truth, lists = ranked_lists(min(rows, MOST_DRAWN), 1000)
         frame = pl.DataFrame({"label": names[truth], **{f"top{k + 1}": names[lists[:, k]] for k in range(5)}})
+        copies *= rows // len(frame)
     else:
         truth, scores = predictions(rows, classes)
         if path.suffix not in (".csv", ".parquet"):
@@ -173,7 +183,8 @@ def speed(folder, names):
         runs = {peer: partial(checked, source, path, hits) for peer, source in sources.items()}
         seconds = race({"topk": partial(topk, path), **runs}, rounds=5, budget=8)
         ours = seconds["topk"]
-        figures = [f"{ours:.2f}", f"{seconds['script']:.2f}", f"{seconds['script'] / ours:.1f}x"]
+        figures = [f"{ours:.2f}"]
+        figures += [f"{seconds['script']:.2f}", f"{seconds['script'] / ours:.1f}x"] if "script" in seconds else ["", ""]
         for peer in ("Polars", "DuckDB"):
             figures += [f"{seconds[peer]:.2f}", f"{ours / seconds[peer]:.1f}x"] if peer in seconds else ["", ""]
         row(f"{name}, {rows:,} x {classes or 5:,}", path.stat().st_size // 10**6, *figures, f"{peak:.0f}")
