@@ -164,7 +164,7 @@ def _scan_lists(truth: Labels, guesses: Labels, k: int, found: Found) -> None:
         lists = guesses.codes.reshape(-1, guesses.width)
         for first in range(0, len(lists), _BLOCK_LISTS):
             rows = slice(first, first + _BLOCK_LISTS)
-            matches = np.ascontiguousarray(lists[rows, :k].T) == truth.codes[rows]
+            matches = np.equal(lists[rows, :k].T, truth.codes[rows], order="C")
             _first_match(matches, found.start[rows])
         return
     places = np.arange(len(guesses.codes)) - guesses.starts[guesses.rows]

@@ -62,3 +62,17 @@ def test_gaps_do_not_load_pandas(tmp_path):
     write(tmp_path / "p.parquet", [in_columns(samples(), pa.string())])
     script = "import sys, topk; topk.evaluate_file(sys.argv[1]); sys.exit('pandas' in sys.modules)"
     subprocess.run([sys.executable, "-c", script, tmp_path / "p.parquet"], check=True)
+
+
+@pytest.mark.parametrize("code", [2, -1, 2**31 - 1])
+def test_a_code_beyond_its_dictionary_is_refused(tmp_path, code):
+    def batch(last):
+        codes = pa.array([0, 1] * (ROWS // 2) + [last], pa.int32())
+        guesses = pa.DictionaryArray.from_arrays(codes, ["cat", "dog"], safe=False)
+        return pa.record_batch([pa.array(["cat"] * len(codes)), guesses], names=["label", "top1"])
+
+    write(tmp_path / "sound.arrow", [batch(0), batch(0)])
+    assert topk.evaluate_file(tmp_path / "sound.arrow", k=1).hits == {1: ROWS + 2}
+    write(tmp_path / "damaged.arrow", [batch(0), batch(code)])
+    with pytest.raises(topk.InputError, match="out of bounds"):
+        topk.evaluate_file(tmp_path / "damaged.arrow")

@@ -81,6 +81,17 @@ def test_the_zeros_that_xlsxwriter_stores_are_no_results(tmp_path):
         topk.evaluate_file(save(tmp_path / "p.xlsx", rows, 'fullCalcOnLoad="1"'))
 
 
+def book_of(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
 UNCOMPUTED = {
     "C2": [["label", "cat", "dog"], ["cat", 0.75, "=1-B2"], ["dog", 0.25, "=1-B3"]],
     "A2": [["label", "top1", "top2"], ["=B2", "cat", "dog"], ["=C3", "cat", "dog"]],
@@ -92,31 +103,14 @@ UNCOMPUTED = {
 
 @pytest.mark.parametrize("cell", UNCOMPUTED)
 def test_formulas_that_openpyxl_left_without_a_result_are_refused(tmp_path, cell):
-    book = openpyxl.Workbook()
-    for row in UNCOMPUTED[cell]:
-        book.active.append(row)
-    book.save(tmp_path / "p.xlsx")
+    book_of(tmp_path / "p.xlsx", Run=UNCOMPUTED[cell])
     with pytest.raises(topk.InputError, match=rf"(?s)(?=.*formula).*{cell}"):
         topk.evaluate_file(tmp_path / "p.xlsx")
 
 
 def test_such_formulas_do_no_harm_in_a_column_that_is_not_needed(tmp_path):
-    book = openpyxl.Workbook()
-    for row in [["label", "top1", "correct"], ["cat", "cat", "=A2=B2"], ["dog", "cat", "=A3=B3"]]:
-        book.active.append(row)
-    book.save(tmp_path / "p.xlsx")
-    assert topk.evaluate_file(tmp_path / "p.xlsx", k=1).hits == {1: 1}
-
-
-def book_of(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
+    rows = [["label", "top1", "correct"], ["cat", "cat", "=A2=B2"], ["dog", "cat", "=A3=B3"]]
+    assert topk.evaluate_file(book_of(tmp_path / "p.xlsx", Run=rows), k=1).hits == {1: 1}
 
 
 def test_a_formula_among_the_true_labels_is_not_offered_to_be_left_out(tmp_path):

@@ -17,20 +17,23 @@ class IdIndex:
     """`add` the ids in row order, `seal`, then `find`. Each width has its own table, so a long id widens no other."""
 
     def __init__(self) -> None:
-        self._added: defaultdict[int, list[tuple[Array, Array]]] = defaultdict(list)
+        # These grow in place. Arrays that are joined at the end would take twice the memory.
+        self._rows: defaultdict[int, bytearray] = defaultdict(bytearray)
+        self._texts: defaultdict[int, bytearray] = defaultdict(bytearray)
         self._tables: dict[int, _Table] = {}
         self._size = 0
 
     def add(self, ids: Sequence[str]) -> None:
         """Take the next rows' ids."""
         for rows, texts in Texts.of(ids).by_width():
-            self._added[texts.itemsize].append(((rows + self._size).astype(np.int32), texts))
+            self._rows[texts.itemsize] += (rows + self._size).astype(np.int32).data
+            self._texts[texts.itemsize] += texts.data
         self._size += len(ids)
 
     def seal(self) -> int | None:
         """Finish the index. Returns the first row that repeats an id, if any does."""
-        for width in list(self._added):
-            self._tables[width] = _Table(*map(np.concatenate, zip(*self._added.pop(width), strict=True)))
+        for width, texts in self._texts.items():
+            self._tables[width] = _Table(np.frombuffer(self._rows[width], np.int32), np.frombuffer(texts, f"S{width}"))
         repeats = [table.fill() for table in self._tables.values()]
         return min((row for row in repeats if row is not None), default=None)
 
