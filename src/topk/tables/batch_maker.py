@@ -17,7 +17,6 @@ from topk.model.scores import Scores
 from topk.model.spec import Spec
 from topk.model.spelling import is_integer
 from topk.model.wording import quote
-from topk.tables.formats.table import Form
 from topk.tables.label_checks import LabelChecks, refuse_garbled
 from topk.tables.parts import Part
 from topk.tables.readings.reading import Reading
@@ -50,19 +49,9 @@ class BatchMaker:
 
     @cached_property
     def _checks(self) -> LabelChecks:
-        return LabelChecks(self.reading, self._labels, self._guessed, self.spec.match is None, self._counts_summaries)
-
-    @property
-    def _counts_summaries(self) -> bool:
         # Beside class names, integers are ordinary guesses for a true label that is a word.
-        return self.request.options.summaries == "count" or self.spec.classes is not None
-
-    @property
-    def may_end_in_summary(self) -> bool:
-        """Whether the last row is to be looked at: people add one to a table with a row per sample and plain cells."""
-        guesses = self.reading.predictions.guesses
-        in_cells = guesses is not None and guesses.field.form == Form.LABELS and self.reading.predictions.long is None
-        return in_cells and not self.reading.is_apart and not self._counts_summaries
+        count_summaries = self.request.options.summaries == "count" or self.spec.classes is not None
+        return LabelChecks(self.reading, self._labels, self._guessed, self.spec.match is None, count_summaries)
 
     @cached_property
     def spec(self) -> Spec:

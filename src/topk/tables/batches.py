@@ -10,7 +10,6 @@ from topk.model.note import Note
 from topk.model.wording import plural
 from topk.tables.batch_maker import BatchMaker
 from topk.tables.formats.table import Table
-from topk.tables.last_row import LastRow
 from topk.tables.options import NONE
 from topk.tables.pairing.depth import Depth
 from topk.tables.pairing.joins import ById, ByPosition
@@ -74,16 +73,11 @@ class Batches:
         for maker, inspection in zip(self.makers, self.inspections, strict=True):
             reading = maker.reading
             watches_ids = pairing is None and self._has_keys(reading)
-            last_row = LastRow() if maker.may_end_in_summary else None
             with closing(self._samples(reading, inspection, self._wanted(reading, watches_ids))) as parts:
                 for part in parts:
                     if watches_ids:
                         shared.check(part)
-                    if last_row:
-                        last_row.add(part)
                     yield pairing.join(part) if pairing else part, maker
-            if last_row:
-                last_row.check(self._request.spec.ignore_index)
         if pairing:
             yield from ((part, self.makers[-1]) for part in pairing.finish(self._name()))
             self.notes, self.unpaired = pairing.notes, self.unpaired + pairing.strays

@@ -119,6 +119,16 @@ def test_a_formula_among_the_true_labels_is_not_offered_to_be_left_out(tmp_path)
     assert not refusal.value.choices
 
 
+@pytest.mark.parametrize("copies", [2, 300])
+def test_a_footer_under_any_caption(tmp_path, copies):
+    rows = [["label", "top1", "top2"], *[[0, 0, 1], [1, 0, 1]] * copies, [], ["正解率", 0.5, 1]]
+    path = book_of(tmp_path / "p.xlsx", Run=rows)
+    with pytest.raises(topk.InputError, match=f"row {len(rows)}: .*summary"):
+        topk.evaluate_file(path)
+    result = topk.evaluate_file(path, k=2, summaries="skip")
+    assert (result.n, result.hits) == (2 * copies, {1: copies, 2: 2 * copies})
+
+
 def test_true_labels_on_another_sheet_are_offered(tmp_path):
     guesses = [["id", "top1", "top2"], ["a", "cat", "dog"], ["b", "cat", "dog"], ["c", "cat", "dog"]]
     labels = [["id", "label"], ["c", "fox"], ["a", "cat"], ["b", "dog"]]

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -30,6 +30,7 @@ _MOST_LINES = 100_000  # in one record, or blank before the first
 _MOST_CELLS = 1_000_000  # each takes about 40 bytes until its chunk is counted
 _SMALLEST_CHUNK = 1 << 20
 _HEAD_BYTES = 1 << 19
+_END_BYTES = 1 << 16  # they hold any footer
 _SEPARATOR_NAMES = {"\t": "tab", " ": "space", ";": "semicolon", "|": "bar"}
 
 Reopen = Callable[[ExitStack], Text]
@@ -121,6 +122,10 @@ def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field
         text = reopen(stack)
         _skip_lines(text, body.start.line - 1)
         while data := _whole_records(text, size):
+            if body.footer and _may_end_in_footer(data, dialect, body) and (rest := _short_rest(text)) is not None:
+                rows = _one_per_line(text, dialect, data + rest) or _records(text, dialect, data + rest)
+                yield from body.chunks(body.without_footer(rows), fields)
+                return
             fast = fast or _fast_parser(dialect, body, fields, len(data))
             where = partial(_place, text, dialect, data if b'"' in data else b"", text.line)
             if fast and len(data) < MAX_CELL and text.is_sound(data) and (parsed := fast.parse(data, where)):
@@ -130,6 +135,23 @@ def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field
                 yield chunk
             else:
                 yield from body.chunks(_one_per_line(text, dialect, data) or _records(text, dialect, data), fields)
+
+
+def _may_end_in_footer(chunk: bytes, dialect: Dialect, body: Body) -> bool:
+    for line in reversed(chunk[-_END_BYTES:].splitlines()):
+        with suppress(CsvError):
+            if body.is_sample(row := next(dialect.rows([line.decode(errors="replace")]), [])):
+                return body.may_be_footer(row)
+    return False
+
+
+def _short_rest(text: Text) -> bytes | None:
+    """All that is left, if the file is about to end."""
+    rest = text.chunk(_END_BYTES)
+    if more := text.chunk(_END_BYTES):
+        text.put_back(rest + more)
+        return None
+    return rest
 
 
 def _next_size(size: int, cells: int, has_many_labels: bool) -> int:

@@ -1,6 +1,7 @@
 """Text and spreadsheets: rows of cells that do not say where their table starts."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -12,6 +13,7 @@ from topk.model.wording import plural, quote
 from topk.tables.formats import table
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.cells import has_decimal_commas
+from topk.tables.formats.footer import MOST_ROWS, Footer
 from topk.tables.formats.summaries import Summaries
 from topk.tables.formats.table import HEAD_ROWS, Chunk, Field, Row, Style, Table, head_rows
 
@@ -56,12 +58,36 @@ class Body:
     style: Style
     place: Where
     summaries: Summaries
+    footer: Footer | None
 
     def is_sample(self, row: Row) -> bool:
         """Whether a row is a sample. Files that were joined repeat the header."""
         first = row[0] if row else ""
         ordinary = isinstance(first, str) and first[:1].isalnum()
         return (ordinary or not is_filler(row)) and row != self.start.header
+
+    def may_be_footer(self, row: Row) -> bool:
+        """Whether a row may be in the footer, should the table end near it."""
+        return self.footer is not None and (self.summaries.include(row) or self.footer.may_hold(row))
+
+    def without_footer(self, rows: Iterable[Numbered]) -> Iterator[Numbered]:
+        """For rows that reach the table's end. A footer is skipped, or asked about."""
+        if self.footer is None:
+            yield from rows
+            return
+        held: deque[Numbered] = deque()
+        for line, row in rows:
+            if self.is_sample(row):
+                held.append((line, row))
+            # As many again may be summaries with a known caption, or the samples above the footer.
+            if len(held) > 2 * MOST_ROWS:
+                yield held.popleft()
+        last = [(line, row) for line, row in held if not self.summaries.include(row)]
+        footer = last[len(last) - self.footer.length([row for _, row in last]) :]
+        yield from (numbered for numbered in held if numbered not in footer)
+        for line, row in footer:
+            if question := self.summaries.ask(row, self.place(line)):
+                raise question
 
     def chunks(self, rows: Iterable[Numbered], fields: Sequence[Field]) -> Iterator[Chunk]:
         """The samples among `rows`, checked for their length."""
@@ -143,14 +169,19 @@ class Rows:
         summaries = replace(summaries or Summaries(), names=start.names or (), head=samples[: head_rows(start.width)])
         # Their figures would pass for the type of a column.
         samples = [row for row in samples if not summaries.include(row)] or samples
+        footer, in_footer = None, 0
+        if summaries.answer != "count":
+            footer, in_footer = Footer.of(samples, [*summaries.names, *summaries.classes], self.complete)
+        samples = samples[: len(samples) - in_footer]
         head = samples[: head_rows(start.width)]
-        body = Body(start, Style(has_decimal_commas(chain.from_iterable(head)), self.padded), self.place, summaries)
+        style = Style(has_decimal_commas(chain.from_iterable(head)), self.padded)
+        body = Body(start, style, self.place, summaries, footer)
         details = list(self.details)
         if start.names is None:
             details.append("no header")
         if start.titles:
             details.append(f"{plural(start.titles, 'title line')} skipped")
-        if summaries.answer == "skip" or any(map(summaries.include, summaries.head)):
+        if summaries.answer == "skip" or in_footer or any(map(summaries.include, summaries.head)):
             details.append("summary rows skipped")
         return Table(
             self.name,

@@ -59,7 +59,7 @@ def _rows(
         first[:FIRST_ROWS],
         len(first) <= FIRST_ROWS,
         lambda line: name.at(f"sheet {quote(title)}").at_line(line, "row"),
-        lambda body, fields: body.chunks(rows(body.start.line), fields),
+        lambda body, fields: body.chunks(body.without_footer(rows(body.start.line)), fields),
         options=options,
         details=(f"sheet {printable(title)}",),
         uncomputed={column - first_column: cell for column, cell in uncomputed.items()},

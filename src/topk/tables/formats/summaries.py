@@ -17,12 +17,14 @@ CAPTION = (
 )
 """Matches what people call such a row."""
 is_caption = re.compile(CAPTION).match
+_COMPOUND = re.compile(r"[0-9.,%]+(?:\s?[/(]\s?[0-9.,]+\s?%?\)?){1,2}")
 COUNT = Choice({"summaries": "count"}, "such rows are samples")
 
 
 def is_figure(cell: object) -> bool:
-    """Whether a cell holds a number or nothing, as the others in such a row do."""
-    return not _text(cell) or number(_text(cell), False) is not None
+    """Whether a cell holds nothing, a number, or numbers as in `4/8` or `4 (50%)`, as the others in such a row do."""
+    text = text_of(cell)
+    return not text or number(text, False) is not None or _COMPOUND.fullmatch(text) is not None
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,15 @@ class Summaries:
         """For such a row, unless it is surely no sample: it lacks a cell before its figures that all samples have."""
         filled = _filled(row)
         gaps = set(range(filled[0], filled[-1])).difference(filled)
-        if self.answer == "skip" or _caption(row) == self.ignored or gaps & self._always_filled:
+        return None if gaps & self._always_filled else self.ask(row, place)
+
+    def ask(self, row: Row, place: str) -> InputError | None:
+        """The question about a row, unless the options say to skip it."""
+        caption = next((text_of(cell) for cell in row if not is_figure(cell)), _caption(row))
+        if self.answer == "skip" or caption == self.ignored:
             return None
         choices = [Choice({"summaries": "skip"}, "leave out the rows that sum up the table"), COUNT]
-        return InputError(f"the row {quote(_caption(row))} looks like a summary, not a sample", "", place, choices)
+        return InputError(f"the row {quote(caption)} looks like a summary, not a sample", "", place, choices)
 
     @cached_property
     def _samples(self) -> list[Row]:
@@ -77,20 +84,21 @@ class Summaries:
         return labels
 
     def _has_fractions(self, column: int) -> bool:
-        cells = (_text(row[column]) for row in self._samples or self.head if column < len(row))
+        cells = (text_of(row[column]) for row in self._samples or self.head if column < len(row))
         return any((number(cell, False) or 0) % 1 for cell in cells)
 
 
-def _text(cell: object) -> str:
+def text_of(cell: object) -> str:
+    """A cell as trimmed text."""
     return "" if cell is None else str(cell).strip()
 
 
 def _filled(row: Row) -> list[int]:
-    return [column for column, cell in enumerate(row) if _text(cell)]
+    return [column for column, cell in enumerate(row) if text_of(cell)]
 
 
 def _caption(row: Row) -> str:
-    return next(filter(None, map(_text, row)), "")
+    return next(filter(None, map(text_of, row)), "")
 
 
 def _has_only_figures(row: Row) -> bool:

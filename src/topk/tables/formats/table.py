@@ -20,6 +20,8 @@ MOST_KEPT = 50_000
 """How many distinct labels of a field are remembered from chunk to chunk."""
 HEAD_ROWS = 200
 _HEAD_CELLS = 50_000
+# A workbook gives its error values as empty cells, and so should text that was copied from one.
+NO_LABEL = frozenset({"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"})
 
 Row = Sequence[Any]
 

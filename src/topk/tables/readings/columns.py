@@ -15,10 +15,7 @@ from topk.model.scores import Scores
 from topk.model.wording import quote
 from topk.tables.formats.cells import MISSING, number
 from topk.tables.formats.fasttext import PREFIX
-from topk.tables.formats.table import Chunk, Field, Form
-
-# A workbook gives its error values as empty cells, and so should text that was copied from one.
-NO_LABEL = frozenset({"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"})
+from topk.tables.formats.table import NO_LABEL, Chunk, Field, Form
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from topk.model.spelling import clean, clean_all, loose, loose_all
 from topk.tables.formats.cell_columns import Cells
 from topk.tables.formats.cells import ANY_SEPARATOR, items, number
 from topk.tables.formats.fasttext import PREFIX
-from topk.tables.formats.table import Chunk, Field, Form, Numbers, Row, Table
-from topk.tables.readings.columns import NO_LABEL, LabelColumns
+from topk.tables.formats.table import NO_LABEL, Chunk, Field, Form, Numbers, Row, Table
+from topk.tables.readings.columns import LabelColumns
 from topk.tables.readings.grid import Grid
 from topk.tables.readings.headings import Headings
 from topk.tables.readings.names import (
