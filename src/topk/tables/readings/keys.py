@@ -36,6 +36,7 @@ def pairings(
     """`taken` are columns of the predictions that have another use, and `source` holds the true labels."""
     ours, theirs = _given(predictions, truth, request)
     own = [ours] if ours is not None else _candidates(predictions, taken, unique=False)
+    own += _listed_keys(predictions, truth, taken, source) if ours is None else []
 
     def sides(unique: bool) -> list[Pair]:
         others = [theirs] if theirs is not None else _candidates(truth, set(source.columns), unique)
@@ -125,6 +126,15 @@ def _candidates(sample: Sample, taken: set[int], unique: bool) -> list[int]:
 
     columns = [column for column in sample.label_columns[:MOST_CANDIDATES] if not sample.grid.lists[column]]
     return [column for column in columns if column not in taken and len(sample.columns) > 1 and may_be_ids(column)]
+
+
+def _listed_keys(predictions: Sample, truth: Sample, taken: set[int], source: LabelColumns) -> list[int]:
+    """Beside a `user_id`, other ids pass for the items of a user. They are keys if they key the true labels too."""
+    unique = [
+        column for column in predictions.listed_candidates if column not in taken and predictions.is_unique(column)
+    ]
+    pairs = product(unique, _candidates(truth, set(source.columns), unique=True))
+    return [pair[0] for pair in pairs if _share_keys(predictions, truth, pair)]
 
 
 def _is_one_key(predictions: Sample, truth: Sample, pair: Pair) -> bool:

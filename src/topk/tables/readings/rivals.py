@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from topk.tables.readings import claims
 from topk.tables.readings.candidates import Candidates
 from topk.tables.readings.columns import LabelColumns
@@ -85,11 +87,24 @@ def _rivals(source: LabelColumns, reading: Reading, request: Request) -> bool:
         return False
     if not reading.is_apart and column in reading.predictions.columns:
         return not reading.truth.is_single  # a list named `labels` beside one label may be the guesses
+    if _belies_its_truth(reading):
+        return True
     if _repeats_best_guess(source, reading, request):
         return False
     if not sample.grid.numeric[column] and _repeats_best_guess(reading.truth, reading, request):
         return not sample.keys(source).isdisjoint(sample.keys(reading.truth)) or len(sample) < 3
     return holds_the_same_labels(sample, column, sample.keys(reading.truth), reading.truth)
+
+
+def _belies_its_truth(reading: Reading) -> bool:
+    """Whether no guess is a true label, or the scores beside one-hot labels always fall, as those of guesses do."""
+    sample, guesses = reading.sample, reading.predictions.guesses
+    if reading.is_apart:
+        return False
+    if guesses is not None:
+        return reading.predictions.long is not None and sample.keys(guesses).isdisjoint(sample.keys(reading.truth))
+    steps = np.diff(sample.grid.values[:, reading.predictions.columns])
+    return reading.truth.marks is not None and steps.size > 0 and bool((steps <= 0).all())
 
 
 def _in_the_usual_order(found: list[Reading]) -> list[Reading]:
