@@ -49,23 +49,24 @@ class Footer:
         """Whether a row is a remark, or a caption with figures of which a cell has a type that its column lacks."""
         types = _types(row)
         captions = [text_of(row[column]) for column, type_ in types.items() if type_ is _Type.WORD]
-        if not types or len(captions) > 1 or (captions[0].casefold() in self._labels if captions else text_of(row[0])):
+        if not types or len(captions) > 1 or (not captions and text_of(row[0])):
             return False
         if types[max(types)] is _Type.WORD:
-            return len(types) == 1 and " " in captions[0] and self._fewest_cells > 1
-        return any(self._lacks(column, type_) for column, type_ in types.items())
+            is_odd = len(types) == 1 and " " in captions[0] and self._fewest_cells > 1
+        else:
+            is_odd = any(self._lacks(column, type_) for column, type_ in types.items())
+        return is_odd and not any(caption.casefold() in self._labels for caption in captions)
 
     def _lacks(self, column: int, type_: _Type) -> bool:
+        """Whether the column is filled, but never with such a type. Mostly its first cell says no."""
         fitting = {_Type.INTEGER, _Type.FIGURE} if type_ is _Type.INTEGER else {type_}
-        return column in self._columns and fitting.isdisjoint(self._columns[column])
-
-    @cached_property
-    def _columns(self) -> dict[int, set[_Type]]:
-        columns: dict[int, set[_Type]] = {}
+        is_filled = False
         for row in self.samples:
-            for column, type_ in _types(row).items():
-                columns.setdefault(column, set()).add(type_)
-        return columns
+            for found in _types(row[column : column + 1]).values():
+                if found in fitting:
+                    return False
+                is_filled = True
+        return is_filled
 
     @cached_property
     def _fewest_cells(self) -> int:
