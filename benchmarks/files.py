@@ -61,7 +61,7 @@ def in_columns(pandas, polars, duckdb="'{path}'"):
 
 
 def queries_of(sources):
-    """For files that pandas cannot hold in memory."""
+    """Without the script, for large files that pandas would have to hold whole."""
     return {peer: source for peer, source in sources.items() if peer != "script"}
 
 

@@ -123,8 +123,7 @@ def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field
         _skip_lines(text, body.start.line - 1)
         while data := _whole_records(text, size):
             if body.footer and _may_end_in_footer(data, dialect, body) and (rest := _short_rest(text)) is not None:
-                rows = _one_per_line(text, dialect, data + rest) or _records(text, dialect, data + rest)
-                yield from body.chunks(body.without_footer(rows), fields)
+                yield from body.chunks(body.without_footer(_portable_rows(text, dialect, data + rest)), fields)
                 return
             fast = fast or _fast_parser(dialect, body, fields, len(data))
             where = partial(_place, text, dialect, data if b'"' in data else b"", text.line)
@@ -134,7 +133,7 @@ def _chunks(reopen: Reopen, dialect: Dialect, body: Body, fields: Sequence[Field
                 size = min(most, _next_size(len(data), chunk.size * body.start.width, fast.has_many_labels))
                 yield chunk
             else:
-                yield from body.chunks(_one_per_line(text, dialect, data) or _records(text, dialect, data), fields)
+                yield from body.chunks(_portable_rows(text, dialect, data), fields)
 
 
 def _may_end_in_footer(chunk: bytes, dialect: Dialect, body: Body) -> bool:
@@ -197,6 +196,10 @@ def _whole_records(text: Text, size: int) -> bytes:
                 text.put_back(chunk[cut:])
                 return chunk[:cut]
     return chunk
+
+
+def _portable_rows(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered]:
+    return _one_per_line(text, dialect, chunk) or _records(text, dialect, chunk)
 
 
 def _one_per_line(text: Text, dialect: Dialect, chunk: bytes) -> Iterator[Numbered] | None:

@@ -35,8 +35,10 @@ def pairings(
 ) -> list[Pairing]:
     """`taken` are columns of the predictions that have another use, and `source` holds the true labels."""
     ours, theirs = _given(predictions, truth, request)
-    own = [ours] if ours is not None else _candidates(predictions, taken, unique=False)
-    own += _listed_keys(predictions, truth, taken, source) if ours is None else []
+    if ours is None:
+        own = _candidates(predictions, taken, unique=False) + _listed_keys(predictions, truth, taken, source)
+    else:
+        own = [ours]
 
     def sides(unique: bool) -> list[Pair]:
         others = [theirs] if theirs is not None else _candidates(truth, set(source.columns), unique)

@@ -103,8 +103,10 @@ def _belies_its_truth(reading: Reading) -> bool:
         return False
     if guesses is not None:
         return reading.predictions.long is not None and sample.keys(guesses).isdisjoint(sample.keys(reading.truth))
+    if reading.truth.marks is None:
+        return False
     steps = np.diff(sample.grid.values[:, reading.predictions.columns])
-    return reading.truth.marks is not None and steps.size > 0 and bool((steps <= 0).all())
+    return steps.size > 0 and bool((steps <= 0).all())
 
 
 def _in_the_usual_order(found: list[Reading]) -> list[Reading]:
